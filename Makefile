@@ -1,0 +1,74 @@
+# `make` builds build/gputap and build/libgputap.so, and installs nothing. Other targets:
+#   demo      trace a small CUDA program, or replay a recorded one where there is no GPU
+#   test      unit, ABI and end-to-end tests, also under sanitizers
+#   test-gpu  tests on a real GPU
+#   test-abi  check the agent against the headers and libraries of each CUPTI version
+#   bench     time gputap beside Nsight Systems
+#   lint      formatters and linters; `make format` applies the former
+#   docs      write the generated pages of docs/
+# demo, test, test-gpu and lint install the packages that they need, and say so.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+NVCC ?= nvcc
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+BASE_FLAGS = -std=gnu17 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation \
+	-pthread $(SANITIZE) $(WERROR)
+
+# What each folder may include.
+INCLUDES_agent = -Iinclude
+INCLUDES_schema = -Iinclude
+INCLUDES_collector = -Iinclude -Ischema
+INCLUDES_tools = -Iinclude -Ischema -Icollector -Itools
+INCLUDES_tests = $(INCLUDES_tools) -Iagent
+includes = $(INCLUDES_$(firstword $(subst /, ,$1)))
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $1))
+AGENT_OBJECTS = $(call objects,agent/*.c)
+COMMAND_OBJECTS = $(call objects,schema/*.c collector/*.c tools/*.c tools/*/*.c)
+COMMAND_LIBRARIES = -lsqlite3 -lzstd -liberty
+
+.PHONY: all clean demo test test-gpu test-abi bench lint format docs dependencies
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/gputap $(BUILD)/libgputap.so
+
+dependencies:
+	@CC='$(CC)' scripts/packages.sh check build
+
+$(BUILD)/%.o: %.c Makefile | dependencies
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(BASE_FLAGS) $(call includes,$<) $(PIC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/schema/trace.o: $(wildcard schema/*.sql)
+$(BUILD)/tools/report/summary.o: $(wildcard tools/report/*.sql)
+$(AGENT_OBJECTS): PIC = -fPIC -fvisibility=hidden
+
+$(BUILD)/gputap: $(COMMAND_OBJECTS)
+	@echo "LD $@"
+	@$(CC) $(BASE_FLAGS) $(CFLAGS) $(LDFLAGS) $^ $(COMMAND_LIBRARIES) -o $@
+
+# The agent carries a private zstd, and is never unloaded: CUPTI keeps pointers into it.
+$(BUILD)/libgputap.so: $(AGENT_OBJECTS) agent/libgputap.map
+	@echo "LD $@"
+	@$(CC) $(BASE_FLAGS) $(CFLAGS) $(LDFLAGS) -shared $(AGENT_OBJECTS) -l:libzstd.a -o $@ \
+		-Wl,--version-script=agent/libgputap.map,--gc-sections,-z,nodelete,-z,now,-z,defs
+
+$(BUILD)/demo: demo/demo.cu
+	$(NVCC) -O2 $< -o $@ $(NVCC_FLAGS)
+
+demo:
+	@scripts/packages.sh install build demo
+	@$(MAKE) -j$$(nproc) all
+	@MAKE='$(MAKE)' demo/run.sh $(BUILD)
+
+docs: all
+	python3 scripts/write_docs.py $(BUILD)/gputap
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -1,0 +1,92 @@
+#include "api_calls.h"
+
+#include "cupti_library.h"
+#include "gputap/options.h"
+
+#include <fnmatch.h>
+
+enum { CALLBACK_LIMIT = 2048 }; // CUPTI 13.2 has 846 driver calls.
+
+// Tracing every call costs a PyTorch job three times as much, for calls that explain nothing.
+// Matching by name, without "cu" or "cuda", covers the calls and variants that a new CUDA adds.
+// clang-format off
+static const char *const DEFAULT_CALLS[] = {
+    "Launch*", "GraphLaunch*", "GraphUpload*", "StreamAddCallback*",
+    "Memcpy*", "Memset*", "MemPrefetch*", "MemDiscard*", "MemBatchDecompress*",
+    "Malloc*", "Free*", "MemAlloc*", "MemFree*", "*HostAlloc*", "*HostRegister*",
+    "*HostUnregister*", "*ArrayCreate*", "Array3DCreate*", "*ArrayDestroy*", "MemCreate*",
+    "MemRelease*", "MemMap*", "MemUnmap*", "MemSetAccess*", "MemPoolCreate*", "MemPoolDestroy*",
+    "MemPoolTrimTo*", "MemPoolImport*", "DeviceGraphMemTrim*", "Ipc[OC]*MemHandle*",
+    "*StreamCreate*", "StreamDestroy*", "*CtxCreate*", "*CtxDestroy*", "DeviceReset*",
+    "DevicePrimaryCtxReset*",
+    "*Synchronize*", "StreamWait*", "*CtxWaitEvent*", "WaitExternal*", "SignalExternal*",
+    "StreamWriteValue*", "StreamBatchMemOp*", "EventRecord*", "*CtxRecordEvent*",
+    "StreamBeginCapture*", "StreamEndCapture*", "GraphCreate*", "GraphClone*", "GraphAdd*",
+    "GraphInstantiate*", "GraphExecUpdate*", "Graph*SetParams*", "Graph*Destroy*",
+    "ModuleLoad*", "ModuleUnload*", "LibraryLoad*", "LibraryUnload*", "FuncLoad*", "LinkComplete*",
+};
+// clang-format on
+
+static const struct api_call UNNAMED_CALL = {"(unknown)", "(unknown)", false};
+static struct api_call calls[API_LAYER_DRIVER + 1][CALLBACK_LIMIT];
+static bool wants_all;
+
+static bool is_default_call(const char *symbol) {
+    if (strncmp(symbol, "cu", 2) != 0)
+        return false;
+    const char *action = symbol + (strncmp(symbol, "cuda", 4) == 0 ? 4 : 2);
+    for (size_t i = 0; i < COUNT_OF(DEFAULT_CALLS); i++)
+        if (fnmatch(DEFAULT_CALLS[i], action, 0) == 0)
+            return true;
+    return false;
+}
+
+// Drops the CUDA version that CUPTI appends (_v7000), but not a driver call's own _v2.
+static const char *name_of(const char *symbol) {
+    const char *suffix = strrchr(symbol, '_');
+    if (!suffix || suffix[1] != 'v' || strspn(suffix + 2, "0123456789") < 4)
+        return symbol;
+    const char *name = strndup(symbol, (size_t)(suffix - symbol));
+    return name ? name : symbol;
+}
+
+static int enable_layer(enum api_layer layer) {
+    bool is_driver = layer == API_LAYER_DRIVER;
+    int (*enable_one)(uint32_t, uint8_t) =
+        is_driver ? cupti.enable_driver_call : cupti.enable_runtime_call;
+    bool one_by_one = enable_one && !wants_all;
+    int result = CUPTI_NOT_INITIALIZED;
+    for (uint32_t callback = 1; callback < CALLBACK_LIMIT; callback++) {
+        const char *symbol = NULL;
+        cupti.get_callback_name(is_driver ? CUPTI_DOMAIN_DRIVER : CUPTI_DOMAIN_RUNTIME, callback,
+                                &symbol);
+        if (!symbol || !(wants_all || is_default_call(symbol)))
+            continue;
+        calls[layer][callback] = (struct api_call){symbol, name_of(symbol),
+ fnmatch("cu*Device*Reset*", symbol, 0) == 0};
+        // A CUPTI newer than the driver refuses the calls that the driver lacks.
+        int call_result = one_by_one ? enable_one(callback, 1) : result;
+        if (result != CUPTI_OK)
+            result = call_result;
+    }
+    // Before 12.5 it is every call or none, and api_calls_find does the choosing.
+    return one_by_one ? result : cupti.enable(is_driver ? CUPTI_KIND_DRIVER : CUPTI_KIND_RUNTIME);
+}
+
+int api_calls_enable(int api_option) {
+    if (api_option == API_NONE)
+        return CUPTI_OK;
+    wants_all = api_option == API_ALL;
+    int results[] = {enable_layer(API_LAYER_RUNTIME), enable_layer(API_LAYER_DRIVER),
+                     cupti.enable(CUPTI_KIND_INTERNAL_LAUNCH)};
+    for (size_t i = 0; i < COUNT_OF(results); i++)
+        if (results[i] != CUPTI_OK)
+            return results[i];
+    return CUPTI_OK;
+}
+
+const struct api_call *api_calls_find(enum api_layer layer, uint32_t callback) {
+    if (callback < CALLBACK_LIMIT && calls[layer][callback].symbol)
+        return &calls[layer][callback];
+    return wants_all ? &UNNAMED_CALL : NULL;
+}

@@ -1,0 +1,20 @@
+// Which CUDA runtime and driver calls are traced, and what they are called.
+#ifndef AGENT_API_CALLS_H
+#define AGENT_API_CALLS_H
+
+#include "gputap/basics.h"
+#include "gputap/records.h"
+
+struct api_call {
+    const char *symbol; // As CUPTI has it: cudaLaunchKernel_v7000.
+    const char *name;   // cudaLaunchKernel
+    bool resets_device;
+};
+
+// Turns on the calls that `api_option` asks for. Called once; returns a CUPTI result.
+int api_calls_enable(int api_option);
+
+// Returns NULL for a call that is not wanted. Any thread, after api_calls_enable.
+const struct api_call *api_calls_find(enum api_layer layer, uint32_t callback);
+
+#endif

@@ -1,0 +1,67 @@
+// The two functions that libgputap.so exports. CUDA and NVTX call them when they start.
+#include "activity.h"
+#include "endings.h"
+#include "losses.h"
+#include "nvtx_hooks.h"
+#include "nvtx_registry.h"
+#include "session.h"
+#include "settings.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+static atomic_bool watches_endings;
+
+static void reset_after_fork(void) {
+    nvtx_registry_unlock();
+    nvtx_log_reset_after_fork();
+    activity_disable_after_fork();
+    losses_reset_after_fork();
+    session_reset_after_fork();
+}
+
+static void set_up(void) {
+    settings_read();
+    pthread_atfork(nvtx_registry_lock, nvtx_registry_unlock, reset_after_fork);
+}
+
+static void set_up_once(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up);
+}
+
+// A failed dlopen or dlsym of ours must not show in the app's errno or dlerror.
+static int leave(int saved_errno, int result) {
+    dlerror();
+    errno = saved_errno;
+    return result;
+}
+
+// Always succeeds: CUDA has to start whether or not we can trace it.
+EXPORT int InitializeInjection(void) {
+    static atomic_flag has_run = ATOMIC_FLAG_INIT;
+    int saved_errno = errno;
+    set_up_once();
+    if (!atomic_flag_test_and_set(&has_run) && session_start()) {
+        activity_start();
+        atomic_store(&watches_endings, true);
+        endings_watch();
+    }
+    return leave(saved_errno, 1);
+}
+
+// The session starts with the first NVTX event, so a library that only makes its domain when it
+// is loaded leaves the process alone.
+EXPORT int InitializeInjectionNvtx2(nvtx_get_table *get_table) {
+    int saved_errno = errno;
+    set_up_once();
+    if (settings.choices[OPTION_NVTX] == NVTX_OFF || !nvtx_hooks_install(get_table))
+        return leave(saved_errno, 0);
+    if (!atomic_exchange(&watches_endings, true))
+        endings_watch();
+    return leave(saved_errno, 1);
+}

@@ -1,0 +1,118 @@
+#include "import_hooks.h"
+
+#include "loaded_objects.h"
+
+#include <argz.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#if defined(__x86_64__)
+enum { JUMP_SLOT = R_X86_64_JUMP_SLOT, GLOBAL_DATA = R_X86_64_GLOB_DAT };
+#elif defined(__aarch64__)
+enum { JUMP_SLOT = R_AARCH64_JUMP_SLOT, GLOBAL_DATA = R_AARCH64_GLOB_DAT };
+#endif
+
+struct patch {
+    const struct import_hook *hooks;
+    size_t hook_count;
+    const struct link_map *object;
+    const Elf64_Sym *symbols;
+    const char *names;
+    uintptr_t read_only_start, read_only_end; // The pages that the loader has sealed.
+};
+
+static void *at(uintptr_t address) {
+    return (void *)address; // NOLINT(performance-no-int-to-ptr): ELF gives addresses as numbers.
+}
+
+static uintptr_t page_of(uintptr_t address) {
+    return address & ~((uintptr_t)getpagesize() - 1);
+}
+
+static void write_slot(const struct patch *patch, uintptr_t slot, void *function) {
+    bool is_sealed = slot >= patch->read_only_start && slot < patch->read_only_end;
+    if (is_sealed && mprotect(at(page_of(slot)), 1, PROT_READ | PROT_WRITE) != 0)
+        return;
+    __atomic_store_n((void **)at(slot), function, __ATOMIC_RELEASE);
+    if (is_sealed)
+        mprotect(at(page_of(slot)), 1, PROT_READ);
+}
+
+static void patch_relocations(const struct patch *patch, const Elf64_Rela *relocations,
+                              size_t first, size_t bytes) {
+    for (size_t i = first; i < bytes / sizeof *relocations; i++) {
+        uint64_t type = ELF64_R_TYPE(relocations[i].r_info);
+        const Elf64_Sym *symbol = &patch->symbols[ELF64_R_SYM(relocations[i].r_info)];
+        if ((type != JUMP_SLOT && type != GLOBAL_DATA) || symbol->st_shndx != SHN_UNDEF)
+            continue;
+        for (size_t hook = 0; hook < patch->hook_count; hook++)
+            if (strcmp(patch->names + symbol->st_name, patch->hooks[hook].symbol) == 0)
+                write_slot(patch, patch->object->l_addr + relocations[i].r_offset,
+                           patch->hooks[hook].replacement);
+    }
+}
+
+static uint64_t dynamic_value(const struct link_map *object, int64_t tag) {
+    const Elf64_Dyn *entry = object->l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_un.d_val;
+}
+
+// The loader has added the load address, unless the dynamic section is read-only.
+static const void *dynamic_pointer(const struct link_map *object, int64_t tag) {
+    uintptr_t address = dynamic_value(object, tag);
+    return address == 0 ? NULL : at(address < object->l_addr ? address + object->l_addr : address);
+}
+
+static int find_sealed_pages(struct dl_phdr_info *object, size_t size, void *data) {
+    (void)size;
+    struct patch *patch = data;
+    if (object->dlpi_addr != patch->object->l_addr)
+        return 0;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const Elf64_Phdr *segment = &object->dlpi_phdr[i];
+        if (segment->p_type == PT_GNU_RELRO) {
+            uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+            patch->read_only_start = page_of(start);
+            patch->read_only_end = page_of(start + segment->p_memsz);
+        }
+    }
+    return 1;
+}
+
+// dlopen waits until the object is fully relocated, and keeps it from being unloaded meanwhile.
+static void patch_object(const char *path, const struct import_hook *hooks, size_t count) {
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!handle)
+        return;
+    struct link_map *object = NULL;
+    if (dlinfo(handle, RTLD_DI_LINKMAP, &object) == 0 && object->l_ld != _DYNAMIC) {
+        struct patch patch = {.hooks = hooks,
+                              .hook_count = count,
+                              .object = object,
+                              .symbols = dynamic_pointer(object, DT_SYMTAB),
+                              .names = dynamic_pointer(object, DT_STRTAB)};
+        dl_iterate_phdr(find_sealed_pages, &patch);
+        patch_relocations(&patch, dynamic_pointer(object, DT_JMPREL), 0,
+                          dynamic_value(object, DT_PLTRELSZ));
+        patch_relocations(&patch, dynamic_pointer(object, DT_RELA),
+                          dynamic_value(object, DT_RELACOUNT), dynamic_value(object, DT_RELASZ));
+    }
+    dlclose(handle);
+}
+
+void import_hooks_install(const struct import_hook *hooks, size_t count) {
+    patch_object(NULL, hooks, count);
+    size_t bytes;
+    char *paths = loaded_objects_list(&bytes);
+    for (const char *path = NULL; (path = argz_next(paths, bytes, path));)
+        patch_object(path, hooks, count);
+    free(paths);
+}

@@ -1,0 +1,16 @@
+// Points the calls that loaded objects make to a library function at a function of ours, by
+// rewriting their import tables. Unlike LD_PRELOAD, this touches only processes that use CUDA.
+#ifndef AGENT_IMPORT_HOOKS_H
+#define AGENT_IMPORT_HOOKS_H
+
+#include <stddef.h>
+
+struct import_hook {
+    const char *symbol;
+    void *replacement;
+};
+
+// Covers the objects loaded so far, except the agent, whose own calls reach the real functions.
+void import_hooks_install(const struct import_hook *hooks, size_t count);
+
+#endif

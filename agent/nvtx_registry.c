@@ -1,0 +1,72 @@
+#include "nvtx_registry.h"
+
+#include "gputap/hash.h"
+#include "losses.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#define MAX_REGISTRY_BYTES (256 * MIB)
+
+const struct nvtx_domain NVTX_DEFAULT_DOMAIN = {0, NULL};
+
+struct entry {
+    UT_hash_handle hh;
+    struct nvtx_domain domain; // Its number is 0 until the text names a domain.
+    char text[];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct entry *entries;
+static size_t registry_bytes;
+static uint32_t domain_count;
+
+void nvtx_registry_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+void nvtx_registry_unlock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+static struct entry *add_entry(const char *text, size_t bytes) {
+    struct entry *entry =
+        registry_bytes < MAX_REGISTRY_BYTES ? calloc(1, sizeof *entry + bytes + 1) : NULL;
+    if (entry) {
+        entry->domain.name = memcpy(entry->text, text, bytes);
+        HASH_ADD(hh, entries, text, bytes, entry);
+    }
+    if (!entry || !entry->hh.tbl) {
+        free(entry);
+        losses_count(LOSS_OUT_OF_MEMORY, 1);
+        return NULL;
+    }
+    registry_bytes += sizeof *entry + bytes;
+    return entry;
+}
+
+static struct entry *find_or_add(const char *text, bool as_domain) {
+    int saved_errno = errno;
+    text = text ? text : "";
+    size_t bytes = strlen(text);
+    nvtx_registry_lock();
+    struct entry *entry;
+    HASH_FIND(hh, entries, text, bytes, entry);
+    if (!entry)
+        entry = add_entry(text, bytes);
+    if (entry && as_domain && entry->domain.number == 0)
+        entry->domain.number = ++domain_count;
+    nvtx_registry_unlock();
+    errno = saved_errno;
+    return entry;
+}
+
+const struct nvtx_domain *nvtx_registry_domain(const char *name) {
+    struct entry *entry = find_or_add(name, true);
+    return entry ? &entry->domain : NULL;
+}
+
+const char *nvtx_registry_string(const char *text) {
+    struct entry *entry = find_or_add(text, false);
+    return entry ? entry->text : NULL;
+}

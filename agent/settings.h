@@ -1,0 +1,28 @@
+// What the agent takes from the environment. It is read once, on the app's thread, since the
+// worker could race with the app's setenv.
+#ifndef AGENT_SETTINGS_H
+#define AGENT_SETTINGS_H
+
+#include "gputap/options.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct settings {
+    int choices[CHOICE_OPTION_COUNT];
+    bool is_misspelt[CHOICE_OPTION_COUNT]; // And so left at its default.
+    bool is_nvtx_injected;
+    bool is_spool_chosen;
+    char spool[PATH_MAX]; // Absolute. If not chosen, a template for mkdtemp.
+
+    // The only other variables that reach the trace. RECORD_NULL or empty where unset.
+    int64_t rank, local_rank, world_size;
+    char job_id[128];
+};
+
+extern struct settings settings;
+
+void settings_read(void);
+
+#endif

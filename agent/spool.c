@@ -1,0 +1,299 @@
+#include "spool.h"
+
+#include "frame_encoder.h"
+#include "gputap/record_types.h"
+#include "losses.h"
+#include "notice.h"
+#include "segment_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/random.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#define SEGMENT_BYTES (16 * MIB)
+// A new segment starts with no definitions, which bounds memory when names never repeat.
+#define DEFINITION_BYTES (16 * MIB)
+#define FACT_BYTES (512 * KIB)
+
+struct definition {
+    UT_hash_handle hh;
+    int64_t id;
+    char key[]; // A text, or a shape without its id.
+};
+
+struct fact {
+    struct fact *prev, *next;
+    enum record_kind kind;
+    size_t bytes;
+    int64_t values[]; // Then its texts, whose fields hold their offsets from `values`.
+};
+
+struct spool {
+    struct frame_encoder *encoder;
+    struct segment_file file;
+    struct frame_header header;
+
+    struct definition *definitions[RECORD_KIND_COUNT];
+    const char **texts_by_id;
+    size_t text_capacity, definition_bytes;
+
+    // Passing facts (streams, names) have no end, so the oldest are forgotten.
+    struct fact *lasting_facts, *passing_facts;
+    size_t passing_fact_bytes;
+
+    // What the frame in the making reports, to be counted again if it cannot be written.
+    uint64_t reported_losses[LOSS_CAUSE_COUNT];
+    int write_error;
+    bool has_news; // More than repeated facts is waiting.
+};
+
+// Processes share a monotonic clock if they share a boot and a time namespace.
+static uint64_t read_clock_key(uint64_t fallback) {
+    char identity[128] = "";
+    int descriptor = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return fallback;
+    ssize_t boot_bytes = read(descriptor, identity, sizeof identity / 2);
+    close(descriptor);
+    if (boot_bytes <= 0)
+        return fallback;
+    ssize_t link_bytes = readlink("/proc/self/ns/time", identity + boot_bytes, sizeof identity / 2);
+    return XXH3_64bits(identity, (size_t)(boot_bytes + (link_bytes > 0 ? link_bytes : 0)));
+}
+
+struct spool *spool_create(const char *directory, int64_t start_ns) {
+    struct spool *spool = calloc(1, sizeof *spool);
+    if (!spool || !(spool->encoder = frame_encoder_create())) {
+        free(spool);
+        return NULL;
+    }
+    struct frame_header *header = &spool->header;
+    int64_t wall_ns = clock_read_ns(CLOCK_REALTIME);
+    header->start_ns = start_ns;
+    header->wall_start_ns = wall_ns - (clock_now_ns() - start_ns);
+    uint64_t key;
+    if (getrandom(&key, sizeof key, GRND_NONBLOCK) < 0)
+        key = XXH3_64bits_withSeed(&wall_ns, sizeof wall_ns, (uint64_t)getpid());
+    header->process_key = (int64_t)(key >> 1);
+    header->clock_key = (int64_t)(read_clock_key(key) >> 1);
+    segment_file_init(&spool->file, directory, header->wall_start_ns, key >> 1);
+    return spool;
+}
+
+static bool remember_text(struct spool *spool, const struct definition *text) {
+    if ((size_t)text->id >= spool->text_capacity) {
+        size_t capacity = 2 * (size_t)text->id + 64;
+        const char **texts = reallocarray(spool->texts_by_id, capacity, sizeof *texts);
+        if (!texts)
+            return false;
+        spool->texts_by_id = texts;
+        spool->text_capacity = capacity;
+    }
+    spool->texts_by_id[text->id] = text->key;
+    return true;
+}
+
+static bool encode_definition(struct spool *spool, enum record_kind kind,
+                              const struct definition *definition, size_t bytes) {
+    if (kind != RECORD_TEXT) // The id and the key lie together as the whole shape.
+        return frame_encoder_add(spool->encoder, kind, &definition->id);
+    return remember_text(spool, definition) &&
+           frame_encoder_add_text(spool->encoder, (uint32_t)definition->id, definition->key, bytes);
+}
+
+static int64_t define(struct spool *spool, enum record_kind kind, const void *key, size_t bytes) {
+    struct definition *definition;
+    HASH_FIND(hh, spool->definitions[kind], key, bytes, definition);
+    if (definition)
+        return definition->id;
+
+    definition = calloc(1, sizeof *definition + bytes + 1);
+    if (definition) {
+        definition->id = HASH_COUNT(spool->definitions[kind]) + 1;
+        memcpy(definition->key, key, bytes);
+        HASH_ADD(hh, spool->definitions[kind], key, bytes, definition);
+    }
+    if (definition && definition->hh.tbl) {
+        if (encode_definition(spool, kind, definition, bytes)) {
+            spool->definition_bytes += sizeof *definition + bytes;
+            return definition->id;
+        }
+        HASH_DEL(spool->definitions[kind], definition);
+    }
+    free(definition);
+    losses_count(LOSS_OUT_OF_MEMORY, 1);
+    return RECORD_NULL;
+}
+
+int64_t spool_text(struct spool *spool, const char *text) {
+    if (!text)
+        return RECORD_NULL;
+    size_t bytes = strnlen(text, RECORD_MAX_TEXT_BYTES);
+    if (text[bytes] != '\0')
+        losses_count(LOSS_TEXT_TRUNCATED, 1);
+    return define(spool, RECORD_TEXT, text, bytes);
+}
+
+int64_t spool_shape(struct spool *spool, enum record_kind kind, const void *shape) {
+    size_t key_bytes = (RECORD_TYPES[kind].field_count - 1) * sizeof(int64_t);
+    return define(spool, kind, (const int64_t *)shape + 1, key_bytes);
+}
+
+static void encode(struct spool *spool, enum record_kind kind, const void *record) {
+    if (!frame_encoder_add(spool->encoder, kind, record))
+        losses_count(LOSS_OUT_OF_MEMORY, 1);
+}
+
+static bool holds_text(enum record_kind kind, size_t field, const int64_t *values) {
+    return RECORD_TYPES[kind].fields[field].type == FIELD_REFERENCE && values[field] != RECORD_NULL;
+}
+
+static void repeat_facts(struct spool *spool, const struct fact *facts) {
+    for (const struct fact *fact = facts; fact; fact = fact->next) {
+        int64_t values[RECORD_MAX_FIELDS];
+        for (size_t field = 0; field < RECORD_TYPES[fact->kind].field_count; field++) {
+            values[field] = fact->values[field];
+            if (holds_text(fact->kind, field, values))
+                values[field] = spool_text(spool, (const char *)fact->values + values[field]);
+        }
+        encode(spool, fact->kind, values);
+    }
+}
+
+static void forget_definitions(struct spool *spool) {
+    for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++)
+        HASH_FREE_ALL(spool->definitions[kind]);
+    spool->definition_bytes = 0;
+}
+
+static void encode_losses(struct spool *spool) {
+    for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
+        uint64_t count = spool->reported_losses[cause] = losses_take(cause);
+        if (count == 0)
+            continue;
+        const char *detail = cause == LOSS_SPOOL_WRITE ? strerrordesc_np(spool->write_error) : NULL;
+        encode(spool, RECORD_LOSS,
+               &(struct loss_record){clock_now_ns(), cause, (int64_t)count,
+                                     spool_text(spool, detail)});
+        spool->has_news = true;
+    }
+}
+
+// Returns whether the frame was written.
+static bool write_frame(struct spool *spool, bool ends_segment) {
+    struct frame_header *header = &spool->header;
+    header->flags = ends_segment ? FRAME_ENDS_SEGMENT : 0;
+    header->segment_number = spool->file.number;
+    header->written_ns = clock_now_ns();
+    const void *frame = frame_encoder_finish(spool->encoder, header);
+    size_t bytes = sizeof *header + header->stored_bytes;
+    int error = frame ? segment_file_append(&spool->file, frame, bytes) : -ENOMEM;
+    spool->has_news = error;
+    if (!error) {
+        header->events_before += header->event_count;
+        return true;
+    }
+    if (!spool->write_error)
+        notice("cannot write to the spool %s: %s. The program runs on; lost events are counted.",
+               spool->file.directory, strerrordesc_np(-error));
+    spool->write_error = -error;
+    losses_count(LOSS_SPOOL_WRITE, header->event_count);
+    for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+        losses_count(cause, spool->reported_losses[cause]);
+    return false;
+}
+
+void spool_flush(struct spool *spool) {
+    encode_losses(spool);
+    if (!spool->has_news)
+        return;
+    bool ends_segment =
+        spool->file.bytes >= SEGMENT_BYTES || spool->definition_bytes >= DEFINITION_BYTES;
+    // A frame that is lost takes its definitions along, so the next one has to start afresh.
+    if (!write_frame(spool, ends_segment) || ends_segment) {
+        segment_file_next(&spool->file);
+        forget_definitions(spool);
+        repeat_facts(spool, spool->lasting_facts);
+        repeat_facts(spool, spool->passing_facts);
+    }
+}
+
+void spool_add(struct spool *spool, enum record_kind kind, const void *record) {
+    encode(spool, kind, record);
+    spool->has_news = true;
+    if (frame_encoder_is_full(spool->encoder))
+        spool_flush(spool);
+}
+
+static struct fact *copy_fact(const struct spool *spool, enum record_kind kind,
+                              const int64_t *values) {
+    size_t field_count = RECORD_TYPES[kind].field_count;
+    size_t offset = field_count * sizeof *values, bytes = sizeof(struct fact) + offset;
+    for (size_t field = 0; field < field_count; field++)
+        if (holds_text(kind, field, values))
+            bytes += strlen(spool->texts_by_id[values[field]]) + 1;
+    struct fact *fact = malloc(bytes);
+    if (!fact)
+        return NULL;
+    *fact = (struct fact){.kind = kind, .bytes = bytes};
+    for (size_t field = 0; field < field_count; field++) {
+        fact->values[field] = values[field];
+        if (holds_text(kind, field, values)) {
+            const char *text = spool->texts_by_id[values[field]];
+            fact->values[field] = (int64_t)offset;
+            memcpy((char *)fact->values + offset, text, strlen(text) + 1);
+            offset += strlen(text) + 1;
+        }
+    }
+    return fact;
+}
+
+static size_t forget_oldest_fact(struct fact **facts) {
+    struct fact *oldest = *facts;
+    size_t bytes = oldest->bytes;
+    DL_DELETE(*facts, oldest);
+    free(oldest);
+    return bytes;
+}
+
+void spool_add_fact(struct spool *spool, enum record_kind kind, const void *record) {
+    struct fact *fact = copy_fact(spool, kind, record);
+    if (fact && (kind == RECORD_CONTEXT || kind == RECORD_STREAM || kind == RECORD_NAME)) {
+        DL_APPEND(spool->passing_facts, fact);
+        spool->passing_fact_bytes += fact->bytes;
+        while (spool->passing_facts && spool->passing_fact_bytes > FACT_BYTES)
+            spool->passing_fact_bytes -= forget_oldest_fact(&spool->passing_facts);
+    } else if (fact) {
+        DL_APPEND(spool->lasting_facts, fact);
+    }
+    spool_add(spool, kind, record);
+}
+
+void spool_add_name(struct spool *spool, enum named_object object, int64_t id, const char *name) {
+    spool_add_fact(spool, RECORD_NAME, &(struct name_record){object, id, spool_text(spool, name)});
+}
+
+void spool_add_failure(struct spool *spool, enum loss_cause cause, const char *detail) {
+    spool_add_fact(
+        spool, RECORD_LOSS,
+        &(struct loss_record){clock_now_ns(), cause, RECORD_NULL, spool_text(spool, detail)});
+}
+
+void spool_close(struct spool *spool) {
+    encode_losses(spool);
+    if (!write_frame(spool, true))
+        notice("%" PRIu64 " events could not be written to the spool %s: %s",
+               losses_take(LOSS_SPOOL_WRITE), spool->file.directory,
+               strerrordesc_np(spool->write_error));
+    forget_definitions(spool);
+    while (spool->lasting_facts)
+        forget_oldest_fact(&spool->lasting_facts);
+    while (spool->passing_facts)
+        forget_oldest_fact(&spool->passing_facts);
+    frame_encoder_destroy(spool->encoder);
+    free(spool->texts_by_id);
+    free(spool);
+}

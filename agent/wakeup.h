@@ -1,0 +1,16 @@
+// Lets any thread, or a signal handler, wake the worker before its next tick.
+#ifndef AGENT_WAKEUP_H
+#define AGENT_WAKEUP_H
+
+#include <stdint.h>
+
+// Before each worker starts.
+void wakeup_init(void);
+
+// Async-signal-safe; keeps errno.
+void wakeup_send(void);
+
+// Worker thread only.
+void wakeup_wait_until(int64_t deadline_ns);
+
+#endif

@@ -1,0 +1,259 @@
+#include "collector.h"
+
+#include "segment_reader.h"
+#include "spool_listing.h"
+#include "trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#define STEP_NS (250 * MILLISECOND_NS)
+
+struct collector {
+    int lock;
+    sqlite3 *database;
+    char *const *spools;
+    bool is_live;
+    struct segment *segments;
+    struct segment_reader reader;
+    struct frame_decoder *decoder;
+    struct trace_writer *writer;
+    int64_t event_count;
+};
+
+// One turn at a segment, and what it adds to the segment's row in the trace.
+struct visit {
+    struct segment *segment;
+    int64_t stored_bytes; // How far the trace has this segment; RECORD_NULL until looked up.
+    int64_t damaged_bytes, event_count, end_event, written_ns;
+};
+
+static bool lock_trace(struct collector *collector, const char *path) {
+    collector->lock = open(path, O_RDWR | O_CLOEXEC);
+    if (collector->lock < 0)
+        return fail("cannot write to %s: %s", path, strerror(errno));
+    return fcntl(collector->lock, F_OFD_SETLK, &TRACE_WRITER_LOCK) == 0 || errno != EAGAIN ||
+           fail("another gputap is writing %s", path);
+}
+
+struct collector *collector_open(const char *trace_path, char *const *spools, bool is_live) {
+    struct collector *collector = need(calloc(1, sizeof *collector));
+    collector->spools = spools;
+    collector->is_live = is_live;
+    collector->decoder = frame_decoder_create();
+    if (lock_trace(collector, trace_path) &&
+        (collector->database = trace_open_to_write(trace_path)) &&
+        sql_run(collector->database, "PRAGMA synchronous = NORMAL; PRAGMA main.journal_mode = WAL;"
+                                     "UPDATE trace_facts SET is_finished = 0") &&
+        (collector->writer = trace_writer_create(collector->database)))
+        return collector;
+    collector_close(collector);
+    return NULL;
+}
+
+void collector_close(struct collector *collector) {
+    if (!collector)
+        return;
+    trace_writer_destroy(collector->writer);
+    sqlite3_close(collector->database);
+    if (collector->lock >= 0) // Last: closing any descriptor of a file drops SQLite's locks on it.
+        close(collector->lock);
+    frame_decoder_destroy(collector->decoder);
+    segment_reader_free(&collector->reader);
+    spool_listing_free(&collector->segments);
+    free(collector);
+}
+
+// The axis starts with the first process that is read. All processes on one clock get one offset,
+// whatever the wall clock did between their starts.
+static bool identify(struct collector *collector, struct segment *segment,
+                     const struct frame_header *header) {
+    sqlite3 *database = collector->database;
+    int64_t process_key = header->process_key, clock_key = header->clock_key;
+    segment->number = header->segment_number;
+    return sql_call(database, NULL,
+                    "UPDATE trace_facts SET origin_unix_ns = ? WHERE origin_unix_ns IS NULL",
+                    header->wall_start_ns) &&
+           sql_call(database, NULL,
+                    "INSERT OR IGNORE INTO clocks SELECT ?, ? - origin_unix_ns - ? FROM trace_facts",
+                    clock_key, header->wall_start_ns, header->start_ns) &&
+           sql_call(database, &segment->source.clock_offset_ns,
+                    "SELECT offset_ns FROM clocks WHERE clock_key = ?", clock_key) &&
+           sql_call(database, NULL, "INSERT OR IGNORE INTO process_keys (process_key) VALUES (?)",
+                    process_key) &&
+           sql_call(database, &segment->source.process_id,
+                    "SELECT process_id FROM process_keys WHERE process_key = ?", process_key);
+}
+
+static bool look_up_progress(struct collector *collector, struct visit *visit) {
+    struct segment *segment = visit->segment;
+    return (segment->source.process_id != 0 ||
+            identify(collector, segment, &collector->reader.header)) &&
+           sql_call(collector->database, &visit->stored_bytes,
+                    "SELECT ifnull(max(read_bytes), 0) FROM segments"
+                    " WHERE process_id = ? AND number = ?",
+                    segment->source.process_id, segment->number);
+}
+
+static bool save_progress(struct collector *collector, const struct visit *visit) {
+    return visit->stored_bytes == RECORD_NULL ||
+           sql_call(collector->database, NULL,
+                    "INSERT INTO segments VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7 + ?8)"
+                    " ON CONFLICT DO UPDATE SET written_ns = ifnull(?7 + ?8, written_ns),"
+                    " read_bytes = ?3, damaged_bytes = damaged_bytes + ?4,"
+                    " event_count = event_count + ?5, end_event = max(end_event, ?6)",
+                    visit->segment->source.process_id, visit->segment->number, visit->stored_bytes,
+                    visit->damaged_bytes, visit->event_count, visit->end_event, visit->written_ns,
+ visit->segment->source.clock_offset_ns);
+}
+
+static bool store_frame(struct collector *collector, struct visit *visit) {
+    const struct segment_reader *reader = &collector->reader;
+    const struct frame_header *header = &reader->header;
+    struct segment *segment = visit->segment;
+    bool is_new = reader->frame_offset >= visit->stored_bytes;
+    struct decoded_frame *frame = frame_decoder_decode(collector->decoder, header, reader->payload);
+    if (frame && !trace_writer_store(collector->writer, &segment->source, frame, !is_new))
+        return false;
+    if (is_new) {
+        visit->damaged_bytes +=
+            (frame ? reader->frame_offset : reader->frame_end) - visit->stored_bytes;
+        visit->event_count += frame ? header->event_count : 0;
+        visit->end_event = (int64_t)((header->events_before + header->event_count) & INT64_MAX);
+        visit->written_ns = header->written_ns;
+        visit->stored_bytes = reader->frame_end;
+    }
+    segment->offset = reader->frame_end;
+    segment->is_complete =
+        (header->flags & FRAME_ENDS_SEGMENT) && segment->offset == segment->file_bytes;
+    return true;
+}
+
+static bool read_frames(struct collector *collector, struct visit *visit, int descriptor,
+                        int64_t deadline_ns) {
+    struct segment *segment = visit->segment;
+    do {
+        switch (segment_reader_next(&collector->reader, descriptor, segment->offset,
+                                    segment->file_bytes)) {
+        case SEGMENT_ERROR:
+            return fail("cannot read %s: %s", segment->path, strerror(errno));
+        case SEGMENT_NEWER:
+            return fail("%s has spool format %u, from a newer gputap; this one reads format %d",
+                        segment->path, collector->reader.header.version, FRAME_VERSION);
+        case SEGMENT_END:
+            segment->checked_bytes = segment->file_bytes;
+            return true;
+        case SEGMENT_FRAME:
+            break;
+        }
+        if (visit->stored_bytes == RECORD_NULL && !look_up_progress(collector, visit))
+            return false;
+        if (visit->stored_bytes >= segment->file_bytes) { // An earlier run read all that is here.
+            segment->checked_bytes = segment->file_bytes;
+            return true;
+        }
+        if (!store_frame(collector, visit))
+            return false;
+    } while (clock_now_ns() < deadline_ns);
+    return true;
+}
+
+static bool visit_segment(struct collector *collector, struct segment *segment,
+                          int64_t deadline_ns) {
+    int descriptor = open(segment->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) {
+        segment->checked_bytes = segment->file_bytes;
+        return errno == ENOENT || fail("cannot read %s: %s", segment->path, strerror(errno));
+    }
+    struct visit visit = {.segment = segment, .stored_bytes = RECORD_NULL, .written_ns = RECORD_NULL};
+    bool ok =
+        read_frames(collector, &visit, descriptor, deadline_ns) && save_progress(collector, &visit);
+    close(descriptor);
+    collector->event_count += visit.event_count;
+    bool is_read = segment->checked_bytes == segment->file_bytes;
+    if (segment->is_complete || (is_read && !collector->is_live))
+        frame_source_forget_ids(&segment->source);
+    return ok;
+}
+
+bool collector_step(struct collector *collector, struct collector_progress *progress) {
+    // Afterwards, a spool is taken as it was at the start: one that still grows has no end.
+    bool may_list = collector->is_live || !collector->segments;
+    if ((may_list &&
+         !spool_listing_refresh(&collector->segments, collector->spools, collector->is_live)) ||
+        !sql_run(collector->database, "BEGIN"))
+        return false;
+    int64_t deadline_ns = clock_now_ns() + STEP_NS;
+    *progress = (struct collector_progress){.is_caught_up = true};
+    for (struct segment *segment = collector->segments; segment; segment = segment->hh.next) {
+        // Stopping at the first that is left unfinished keeps each process's frames in order.
+        if (segment->checked_bytes != segment->file_bytes && progress->is_caught_up &&
+            !visit_segment(collector, segment, deadline_ns))
+            return false;
+        bool is_read = segment->checked_bytes == segment->file_bytes;
+        progress->is_caught_up &= is_read;
+        progress->read_bytes += is_read ? segment->file_bytes : segment->offset;
+        progress->total_bytes += segment->file_bytes;
+    }
+    progress->event_count = collector->event_count;
+    return sql_run(collector->database, "COMMIT");
+}
+
+static bool save_tail(sqlite3 *database, const struct segment *segment) {
+    sqlite3_stmt *statement = sql_prepare(
+        database, "REPLACE INTO segment_tails SELECT ?1, nullif(?2, 0), max(?4 - ifnull(max("
+                  "read_bytes), 0), 0) FROM segments WHERE process_id = ?2 AND number = ?3");
+    if (statement) {
+        sqlite3_bind_text(statement, 1, basename(segment->path), -1, SQLITE_STATIC);
+        sqlite3_bind_int64(statement, 2, segment->source.process_id);
+        sqlite3_bind_int64(statement, 3, segment->number);
+        sqlite3_bind_int64(statement, 4, segment->file_bytes);
+        sqlite3_step(statement);
+    }
+    return sql_finish(statement);
+}
+
+bool collector_finish(struct collector *collector) {
+    sqlite3 *database = collector->database;
+    bool ok = sql_run(database, "BEGIN");
+    for (struct segment *segment = collector->segments; ok && segment; segment = segment->hh.next)
+        ok = save_tail(database, segment);
+    if (!ok || !sql_run(database, "UPDATE trace_facts SET is_finished = 1; COMMIT"))
+        return false;
+    int result = sqlite3_exec(database, "PRAGMA main.journal_mode = DELETE", NULL, NULL, NULL);
+    if (result == SQLITE_BUSY)
+        say("another program has %s open, so it keeps its -wal file until that one closes it",
+            sqlite3_db_filename(database, "main"));
+    return result == SQLITE_OK || result == SQLITE_BUSY || fail_database(database);
+}
+
+static bool holds_process_of(sqlite3 *database, const struct segment *segment) {
+    struct segment_reader reader = {0};
+    int descriptor = open(segment->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int64_t found = RECORD_NULL;
+    if (descriptor < 0)
+        return false;
+    if (segment_reader_next(&reader, descriptor, 0, segment->file_bytes) == SEGMENT_FRAME)
+        sql_call(database, &found, "SELECT 1 FROM process_keys WHERE process_key = ?",
+                 reader.header.process_key);
+    close(descriptor);
+    segment_reader_free(&reader);
+    return found == 1;
+}
+
+bool collector_can_continue(const char *trace_path, char *const *spools) {
+    sqlite3 *database = trace_is_trace(trace_path) ? trace_open_to_read(trace_path) : NULL;
+    struct segment *segments = NULL;
+    int64_t is_blank = 0; // Its collector was killed before it had stored anything.
+    bool can_continue = false;
+    if (database && spool_listing_refresh(&segments, spools, true) &&
+        sql_value(database, &is_blank,
+                  "SELECT NOT is_finished AND origin_unix_ns IS NULL FROM trace_facts"))
+        can_continue = is_blank == 1;
+    for (struct segment *segment = segments; segment && !can_continue; segment = segment->hh.next)
+        can_continue = holds_process_of(database, segment);
+    spool_listing_free(&segments);
+    sqlite3_close(database);
+    return can_continue;
+}

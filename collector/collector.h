@@ -1,0 +1,33 @@
+// Reads spools, while they grow or afterwards, into a trace. How far it has read is stored in the
+// same transaction as the rows, so it can be killed and run again.
+#ifndef COLLECTOR_COLLECTOR_H
+#define COLLECTOR_COLLECTOR_H
+
+#include "gputap/basics.h"
+
+// How long a live collector that has caught up should pause.
+#define COLLECTOR_POLL_NS (100 * MILLISECOND_NS)
+
+struct collector;
+
+struct collector_progress {
+    int64_t read_bytes, total_bytes, event_count;
+    bool is_caught_up;
+};
+
+// `spools` ends with NULL and must outlive the collector. A live collector waits for spools that
+// do not exist yet, and lets others read the trace meanwhile.
+struct collector *collector_open(const char *trace_path, char *const *spools, bool is_live);
+
+// Reads for a fraction of a second at most, and commits.
+bool collector_step(struct collector *collector, struct collector_progress *progress);
+
+// Marks the trace as finished, and leaves it as one file.
+bool collector_finish(struct collector *collector);
+
+void collector_close(struct collector *collector);
+
+// Whether a trace was begun from these spools, so that collecting them again continues it.
+bool collector_can_continue(const char *trace_path, char *const *spools);
+
+#endif

@@ -1,0 +1,30 @@
+// Stores decoded frames in a trace, inside the caller's transaction.
+#ifndef COLLECTOR_TRACE_WRITER_H
+#define COLLECTOR_TRACE_WRITER_H
+
+#include "frame_decoder.h"
+
+#include <sqlite3.h>
+
+// What it takes to place one segment's records in the trace. Starts zeroed but for the first two.
+struct frame_source {
+    int64_t process_id;
+    int64_t clock_offset_ns;
+    struct id_map {
+        int64_t *trace_ids; // By the segment's own id; 0 where the definition was not seen.
+        size_t count;
+    } maps[RECORD_KIND_COUNT];
+};
+
+void frame_source_forget_ids(struct frame_source *source);
+
+struct trace_writer;
+
+struct trace_writer *trace_writer_create(sqlite3 *database);
+void trace_writer_destroy(struct trace_writer *writer);
+
+// Changes the frame's rows. With `definitions_only`, catches up on a frame stored in an earlier run.
+bool trace_writer_store(struct trace_writer *writer, struct frame_source *source,
+                        struct decoded_frame *frame, bool definitions_only);
+
+#endif

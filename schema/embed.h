@@ -1,0 +1,9 @@
+// Builds a file into the program as a string. The Makefile knows of no such dependency but *.sql.
+#ifndef SCHEMA_EMBED_H
+#define SCHEMA_EMBED_H
+
+#define EMBED(name, path)                                                                          \
+    extern const char name[]; /* NOLINT(bugprone-macro-parentheses) */                             \
+    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")
+
+#endif

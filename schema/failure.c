@@ -1,0 +1,40 @@
+#include "failure.h"
+
+#include "text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void say(const char *format, ...) {
+    char *message;
+    va_list arguments;
+    va_start(arguments, format);
+    int bytes = vasprintf(&message, format, arguments);
+    va_end(arguments);
+    char *safe = text_for_terminal(need(bytes < 0 ? NULL : message));
+    fprintf(stderr, "gputap: %s\n", safe);
+    free(safe);
+    free(message);
+}
+
+void say_database_error(sqlite3 *database) {
+    int code = sqlite3_errcode(database), system_error = sqlite3_system_errno(database);
+    const char *path = sqlite3_db_filename(database, "main");
+    if (code == SQLITE_CORRUPT)
+        say("%s is damaged or cut short (%s)", path, sqlite3_errmsg(database));
+    else if (system_error && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
+        say("%s: %s (%s)", path, sqlite3_errmsg(database), strerror(system_error));
+    else
+        say("%s: %s", path, sqlite3_errmsg(database));
+}
+
+void *need(void *memory) {
+    if (!memory) {
+        fputs("gputap: out of memory\n", stderr);
+        _exit(2);
+    }
+    return memory;
+}

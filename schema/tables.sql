@@ -1,0 +1,191 @@
+-- The tables behind the views. They are not an interface: query the views.
+-- Each record kind has a table with process_id and a column per field (see record_types.h).
+-- A column named `device` holds the process's own CUDA ordinal; gpu_ordinals maps it.
+
+CREATE TABLE trace_facts (
+    gputap_version TEXT NOT NULL,
+    origin_unix_ns INTEGER,
+    is_finished INTEGER NOT NULL
+);
+
+-- What the collector has read. It changes in the same transaction as the rows.
+CREATE TABLE clocks (clock_key INTEGER PRIMARY KEY, offset_ns INTEGER NOT NULL);
+CREATE TABLE process_keys (process_id INTEGER PRIMARY KEY, process_key INTEGER NOT NULL UNIQUE);
+CREATE TABLE segments (
+    process_id INTEGER, number INTEGER,
+    read_bytes INTEGER NOT NULL,
+    damaged_bytes INTEGER NOT NULL,
+    event_count INTEGER NOT NULL,
+    end_event INTEGER NOT NULL,
+    written_ns INTEGER,
+    PRIMARY KEY (process_id, number)
+) WITHOUT ROWID;
+-- Bytes at the end of a file that make no whole frame, or not yet.
+CREATE TABLE segment_tails (
+    file_name TEXT PRIMARY KEY, process_id INTEGER, bytes INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE kernel_names (
+    id INTEGER PRIMARY KEY, -- Of the mangled name in texts.
+    short_name TEXT, readable_name TEXT, name TEXT
+);
+
+CREATE TABLE memory_kinds (id INTEGER PRIMARY KEY, word TEXT);
+INSERT INTO memory_kinds VALUES
+    (0, 'unknown'), (1, 'pageable'), (2, 'pinned'), (3, 'device'), (4, 'array'), (5, 'managed'),
+    (6, 'device_static'), (7, 'managed_static');
+
+CREATE TABLE directions (id INTEGER PRIMARY KEY, word TEXT);
+INSERT INTO directions VALUES
+    (0, 'unknown'), (1, 'host_to_device'), (2, 'device_to_host'), (3, 'host_to_array'),
+    (4, 'array_to_host'), (5, 'array_to_array'), (6, 'array_to_device'), (7, 'device_to_array'),
+    (8, 'device_to_device'), (9, 'host_to_host'), (10, 'peer_to_peer');
+
+CREATE TABLE loss_causes (id INTEGER PRIMARY KEY, word TEXT, meaning TEXT);
+INSERT INTO loss_causes VALUES
+    (0, 'cupti_unavailable', 'CUPTI could not start, so no GPU work was traced'),
+    (1, 'kind_unavailable', 'CUPTI refused to trace a kind of event'),
+    (2, 'cupti_dropped', 'records that CUPTI dropped for lack of a buffer'),
+    (3, 'backlog', 'records discarded because the agent fell too far behind'),
+    (4, 'unreadable', 'CUPTI buffers that could not be read to their end'),
+    (5, 'no_time', 'events without times: unfinished at exit, or CUPTI ran out of device buffers'),
+    (6, 'no_end', 'events that had not ended at exit'),
+    (7, 'end_before_start', 'events whose end CUPTI put before their start'),
+    (8, 'nvtx_backlog', 'NVTX calls dropped because the agent fell too far behind'),
+    (9, 'nvtx_open_ranges', 'NVTX ranges given up on because too many were open'),
+    (10, 'text_truncated', 'names cut at 65535 bytes'),
+    (11, 'out_of_memory', 'records or names that the agent had no memory for'),
+    (12, 'spool_write', 'events that could not be written to the spool'),
+    (-1, 'cut_short', 'the process left no end record: its last events may be missing'),
+    (-2, 'missing_frames', 'events in frames that are damaged or missing from the spool'),
+    (-3, 'damaged_bytes', 'bytes of the spool that hold no intact frame'),
+    (-4, 'unfinished_collection', 'the collector is still running, or was stopped');
+
+CREATE TABLE process_starts (
+    process_id INTEGER PRIMARY KEY, start_ns INTEGER, pid INTEGER, parent_pid INTEGER,
+    name_id INTEGER, host_id INTEGER, job_id INTEGER, rank INTEGER, local_rank INTEGER,
+    world_size INTEGER
+);
+CREATE TABLE process_ends (
+    process_id INTEGER PRIMARY KEY, end_ns INTEGER, ending INTEGER, exit_code INTEGER
+);
+CREATE TABLE cuda_starts (
+    process_id INTEGER PRIMARY KEY, start_ns INTEGER, driver_version INTEGER,
+    cupti_version INTEGER, cupti_path_id INTEGER, api INTEGER, graphs INTEGER
+);
+
+-- A GPU is the same in every process that reports its UUID. writing.sql fills these.
+CREATE TABLE gpus (device_id INTEGER PRIMARY KEY, uuid TEXT NOT NULL UNIQUE, name TEXT);
+CREATE TABLE gpu_ordinals (
+    process_id INTEGER, device INTEGER, device_id INTEGER, PRIMARY KEY (process_id, device)
+) WITHOUT ROWID;
+CREATE TABLE gpu_attributes (
+    uuid TEXT, name TEXT, value INTEGER, text TEXT, PRIMARY KEY (uuid, name)
+) WITHOUT ROWID;
+
+CREATE TABLE context_records (
+    process_id INTEGER, context_id INTEGER, device INTEGER, api INTEGER, null_stream_id INTEGER,
+    parent_context_id INTEGER, is_green INTEGER, multiprocessors INTEGER, graphics_mode INTEGER,
+    UNIQUE (process_id, context_id)
+);
+CREATE TABLE stream_records (
+    process_id INTEGER, context_id INTEGER, stream_id INTEGER, priority INTEGER, kind INTEGER,
+    correlation_id INTEGER,
+    UNIQUE (process_id, context_id, stream_id)
+);
+CREATE TABLE name_records (
+    process_id INTEGER, object INTEGER, object_id INTEGER, name_id INTEGER,
+    UNIQUE (process_id, object, object_id)
+);
+
+CREATE TABLE kernel_shapes (
+    id INTEGER PRIMARY KEY, process_id INTEGER, name_id INTEGER, device INTEGER,
+    context_id INTEGER, stream_id INTEGER, graph_id INTEGER, graph_node_id INTEGER,
+    grid_x INTEGER, grid_y INTEGER, grid_z INTEGER, block_x INTEGER, block_y INTEGER,
+    block_z INTEGER, cluster_x INTEGER, cluster_y INTEGER, cluster_z INTEGER, registers INTEGER,
+    static_shared_bytes INTEGER, dynamic_shared_bytes INTEGER, shared_config_bytes INTEGER,
+    local_bytes_per_thread INTEGER, local_total_bytes INTEGER, launch_type INTEGER,
+    cache_config INTEGER
+);
+CREATE TABLE memcpy_shapes (
+    id INTEGER PRIMARY KEY, process_id INTEGER, device INTEGER, context_id INTEGER,
+    stream_id INTEGER, graph_id INTEGER, graph_node_id INTEGER, bytes INTEGER, direction INTEGER,
+    src_kind INTEGER, dst_kind INTEGER, src_device INTEGER, dst_device INTEGER, is_async INTEGER,
+    copy_count INTEGER
+);
+CREATE TABLE memset_shapes (
+    id INTEGER PRIMARY KEY, process_id INTEGER, device INTEGER, context_id INTEGER,
+    stream_id INTEGER, graph_id INTEGER, graph_node_id INTEGER, bytes INTEGER, value INTEGER,
+    memory_kind INTEGER, is_async INTEGER
+);
+CREATE TABLE api_shapes (
+    id INTEGER PRIMARY KEY, process_id INTEGER, name_id INTEGER, symbol_id INTEGER, layer INTEGER,
+    thread_id INTEGER, result INTEGER
+);
+CREATE TABLE range_shapes (
+    id INTEGER PRIMARY KEY, process_id INTEGER, style INTEGER, thread_id INTEGER,
+    end_thread_id INTEGER, depth INTEGER, domain INTEGER, category INTEGER, color INTEGER
+);
+
+CREATE TABLE kernel_events (
+    shape_id INTEGER, start_ns INTEGER, duration_ns INTEGER, correlation_id INTEGER,
+    process_id INTEGER
+);
+CREATE TABLE memcpy_events (
+    shape_id INTEGER, start_ns INTEGER, duration_ns INTEGER, correlation_id INTEGER,
+    process_id INTEGER
+);
+CREATE TABLE memset_events (
+    shape_id INTEGER, start_ns INTEGER, duration_ns INTEGER, correlation_id INTEGER,
+    process_id INTEGER
+);
+CREATE TABLE api_events (
+    shape_id INTEGER, start_ns INTEGER, duration_ns INTEGER, correlation_id INTEGER,
+    process_id INTEGER
+);
+CREATE TABLE range_events (
+    name_id INTEGER, start_ns INTEGER, duration_ns INTEGER, shape_id INTEGER, process_id INTEGER,
+    payload INTEGER, real_payload REAL, open_key INTEGER
+);
+-- A range that was written while open is replaced when it ends.
+CREATE UNIQUE INDEX range_events_once_open ON range_events (process_id, open_key)
+    WHERE open_key > 0;
+CREATE TABLE mark_events (
+    name_id INTEGER, start_ns INTEGER, duration_ns INTEGER, shape_id INTEGER, process_id INTEGER,
+    payload INTEGER, real_payload REAL, open_key INTEGER
+);
+CREATE TABLE graph_events (
+    graph_id INTEGER, start_ns INTEGER, duration_ns INTEGER, correlation_id INTEGER,
+    process_id INTEGER, device INTEGER, context_id INTEGER, stream_id INTEGER
+);
+CREATE TABLE synchronization_events (
+    kind INTEGER, start_ns INTEGER, duration_ns INTEGER, correlation_id INTEGER,
+    process_id INTEGER, context_id INTEGER, stream_id INTEGER, event_id INTEGER
+);
+CREATE TABLE memory_records (
+    process_id INTEGER, time_ns INTEGER, correlation_id INTEGER, operation INTEGER,
+    memory_kind INTEGER, address INTEGER, bytes INTEGER, device INTEGER, context_id INTEGER,
+    stream_id INTEGER, name_id INTEGER, is_async INTEGER, pool_address INTEGER,
+    pool_bytes INTEGER, pool_used_bytes INTEGER
+);
+CREATE TABLE reset_records (
+    process_id INTEGER, device INTEGER, time_ns INTEGER, UNIQUE (process_id, device, time_ns)
+);
+CREATE TABLE pool_records (
+    process_id INTEGER, time_ns INTEGER, correlation_id INTEGER, operation INTEGER, kind INTEGER,
+    address INTEGER, device INTEGER, bytes INTEGER, used_bytes INTEGER,
+    release_threshold_bytes INTEGER, keep_bytes INTEGER
+);
+CREATE TABLE migration_events (
+    process_id INTEGER, direction INTEGER, start_ns INTEGER, duration_ns INTEGER, address INTEGER,
+    bytes INTEGER, src_device INTEGER, dst_device INTEGER, cause INTEGER
+);
+CREATE TABLE overhead_events (
+    process_id INTEGER, kind INTEGER, start_ns INTEGER, duration_ns INTEGER,
+    correlation_id INTEGER, thread_id INTEGER
+);
+CREATE TABLE loss_records (
+    process_id INTEGER, time_ns INTEGER, cause INTEGER, count INTEGER, detail_id INTEGER,
+    UNIQUE (process_id, time_ns, cause)
+);

@@ -1,0 +1,150 @@
+#include "trace.h"
+
+#include "embed.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define BUSY_TIMEOUT_MS 5000
+
+EMBED(TABLES_SQL, "schema/tables.sql");
+EMBED(VIEWS_SQL, "schema/views.sql");
+EMBED(WRITING_SQL, "schema/writing.sql");
+
+// The start of every SQLite file. Numbers are big-endian.
+struct database_header {
+    char magic[16];
+    uint8_t unused[52];
+    uint32_t application_id;
+};
+
+bool sql_run(sqlite3 *database, const char *script) {
+    return sqlite3_exec(database, script, NULL, NULL, NULL) == SQLITE_OK || fail_database(database);
+}
+
+sqlite3_stmt *sql_prepare(sqlite3 *database, const char *sql) {
+    sqlite3_stmt *statement = NULL;
+    if (sqlite3_prepare_v2(database, sql, -1, &statement, NULL) != SQLITE_OK)
+        say_database_error(database);
+    return statement;
+}
+
+bool sql_finish(sqlite3_stmt *statement) {
+    if (!statement)
+        return false;
+    sqlite3 *database = sqlite3_db_handle(statement);
+    return sqlite3_finalize(statement) == SQLITE_OK || fail_database(database);
+}
+
+int64_t sql_column_integer(sqlite3_stmt *statement, int column) {
+    return sqlite3_column_type(statement, column) == SQLITE_NULL
+               ? RECORD_NULL
+               : sqlite3_column_int64(statement, column);
+}
+
+bool sql_integers(sqlite3 *database, const char *sql, const int64_t *parameters, size_t count,
+                  int64_t *result) {
+    sqlite3_stmt *statement = sql_prepare(database, sql);
+    for (size_t i = 0; statement && i < count; i++)
+        if (parameters[i] != RECORD_NULL)
+            sqlite3_bind_int64(statement, (int)i + 1, parameters[i]);
+    bool has_row = statement && sqlite3_step(statement) == SQLITE_ROW;
+    if (result)
+        *result = has_row ? sql_column_integer(statement, 0) : RECORD_NULL;
+    return sql_finish(statement);
+}
+
+static sqlite3 *open_database(const char *path, int flags) {
+    // SQLite gives names such as ":memory:" and "file:..." meanings of their own.
+    char *plain_path = need(sqlite3_mprintf("%s%s", path[0] == '/' ? "" : "./", path));
+    sqlite3 *database;
+    int result = sqlite3_open_v2(plain_path, &database, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    sqlite3_free(plain_path);
+    if (result != SQLITE_OK) {
+        say("cannot open %s: %s", path, strerror(sqlite3_system_errno(database)));
+        sqlite3_close(database);
+        return NULL;
+    }
+    sqlite3_busy_timeout(database, BUSY_TIMEOUT_MS);
+    return database;
+}
+
+bool trace_create(const char *path) {
+    sqlite3 *database = open_database(path, SQLITE_OPEN_READWRITE);
+    char *script = need(sqlite3_mprintf(
+        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
+        "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s"
+        "INSERT INTO trace_facts VALUES (%Q, NULL, 0); COMMIT",
+        TRACE_APPLICATION_ID, TRACE_VERSION, TABLES_SQL, VIEWS_SQL, GPUTAP_VERSION));
+    bool ok = database && sql_run(database, script);
+    sqlite3_free(script);
+    sqlite3_close(database);
+    return ok;
+}
+
+// Returns what is wrong with the file, or NULL.
+static const char *find_fault(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return strerror(errno);
+    if (S_ISDIR(status.st_mode))
+        return "it is a directory; if it is a spool, `gputap collect` makes a trace of it";
+    if (!S_ISREG(status.st_mode))
+        return "it is not a regular file";
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return strerror(errno);
+    struct database_header header = {0};
+    size_t bytes = fread(&header, 1, sizeof header, file);
+    fclose(file);
+    if (bytes == 0)
+        return "it is empty";
+    if (memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0)
+        return "it is not a gputap trace, nor any SQLite file";
+    if (bytes < sizeof header)
+        return "it is cut short";
+    return ntohl(header.application_id) == TRACE_APPLICATION_ID
+               ? NULL
+               : "it is a SQLite file, but not a gputap trace";
+}
+
+bool trace_is_trace(const char *path) {
+    return !find_fault(path);
+}
+
+static bool check_version(sqlite3 *database, const char *path) {
+    int64_t version;
+    if (!sql_value(database, &version, "PRAGMA user_version"))
+        return false;
+    return version == TRACE_VERSION ||
+           fail("%s has format version %" PRId64 ", from a newer gputap; this one reads version %d",
+                path, version, TRACE_VERSION);
+}
+
+static sqlite3 *open_trace(const char *path, int flags, const char *set_up) {
+    const char *fault = find_fault(path);
+    if (fault) {
+        say("cannot read %s: %s", path, fault);
+        return NULL;
+    }
+    sqlite3 *database = open_database(path, flags);
+    if (database && check_version(database, path) && sql_run(database, set_up))
+        return database;
+    sqlite3_close(database);
+    return NULL;
+}
+
+sqlite3 *trace_open_to_read(const char *path) {
+    // One transaction, so that a trace that is still being written holds still.
+    return open_trace(path, SQLITE_OPEN_READONLY,
+                      "PRAGMA cache_size = -32768; BEGIN; SELECT * FROM trace_facts");
+}
+
+sqlite3 *trace_open_to_write(const char *path) {
+    return open_trace(path, SQLITE_OPEN_READWRITE, WRITING_SQL);
+}

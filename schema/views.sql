@@ -1,0 +1,458 @@
+-- The public views. docs/schema.md is made from the comments here: the one above each view, and
+-- the one after each column. A column without one is described under "Common columns".
+--
+-- Look-ups are subqueries, not joins, so that a query pays only for the columns it uses.
+
+-- Common columns
+-- start_ns: When it began, in nanoseconds from `trace.origin_unix_ns`. NULL if unknown.
+-- end_ns: When it ended. NULL if unknown, or if it had not ended.
+-- duration_ns: `end_ns - start_ns`.
+-- time_ns: When it happened.
+-- process_id: The trace's key for the process; see `processes`. Not its pid.
+-- device_id: The trace's key for the GPU; see `devices`. Not the process's CUDA ordinal.
+-- context_id: The CUDA context, within the process.
+-- stream_id: The CUDA stream, within the process and context.
+-- thread_id: The system's id of the host thread, within the process.
+-- correlation_id: With `process_id`, joins to the row of `api_calls` that caused it.
+-- graph_id: The executable CUDA graph that ran it, within the process. NULL outside graphs.
+-- graph_node_id: Its node in that graph; the same in each launch. NULL outside graphs.
+
+-- One row for the whole trace.
+CREATE VIEW trace AS SELECT
+    origin_unix_ns, -- The wall-clock time of `start_ns` 0, in nanoseconds since 1970.
+    is_finished, -- 0 while a collector is writing, or if it was stopped.
+    gputap_version -- The version that created the trace.
+FROM trace_facts;
+
+-- Each run of a kernel.
+CREATE VIEW kernels AS SELECT
+    (SELECT name FROM kernel_names WHERE id = s.name_id) AS name, -- Demangled, in full.
+    e.start_ns,
+    e.start_ns + e.duration_ns AS end_ns,
+    e.duration_ns,
+    e.process_id,
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = s.process_id AND device = s.device)
+        AS device_id,
+    s.context_id,
+    s.stream_id,
+    e.correlation_id,
+    (SELECT short_name FROM kernel_names WHERE id = s.name_id)
+        AS short_name, -- The function's bare name: no namespace, template or parameters.
+    (SELECT readable_name FROM kernel_names WHERE id = s.name_id)
+        AS readable_name, -- With template arguments, but no namespaces or parameters.
+    (SELECT text FROM texts WHERE id = s.name_id) AS mangled_name, -- As CUPTI reports it.
+    s.grid_x, -- Blocks in the grid, along x.
+    s.grid_y, -- Along y.
+    s.grid_z, -- Along z.
+    s.block_x, -- Threads in a block, along x.
+    s.block_y, -- Along y.
+    s.block_z, -- Along z.
+    s.cluster_x, -- Blocks in a cluster, along x. NULL without clusters.
+    s.cluster_y, -- Along y.
+    s.cluster_z, -- Along z.
+    s.registers, -- For each thread.
+    s.static_shared_bytes, -- Shared memory that the kernel declares, for each block.
+    s.dynamic_shared_bytes, -- Shared memory that the launch asks for, for each block.
+    s.shared_config_bytes, -- Shared memory that the driver set up on each multiprocessor.
+    s.local_bytes_per_thread, -- Local memory reserved for each thread.
+    s.local_total_bytes, -- Local memory reserved on the whole GPU.
+    CASE s.launch_type WHEN 0 THEN 'regular' WHEN 1 THEN 'cooperative'
+        WHEN 2 THEN 'cooperative_multi_device' WHEN 3 THEN 'command_list' END
+        AS launch_type, -- `regular`, `cooperative`, `cooperative_multi_device` or `command_list`.
+    CASE s.cache_config WHEN 0 THEN 'none' WHEN 1 THEN 'shared' WHEN 2 THEN 'l1'
+        WHEN 3 THEN 'equal' END
+        AS cache_config, -- The kernel's preference: `none`, `shared`, `l1` or `equal`.
+    s.graph_id,
+    s.graph_node_id
+FROM kernel_events e LEFT JOIN kernel_shapes s ON s.id = e.shape_id;
+
+-- Each copy on the GPU, peer-to-peer and batched ones too.
+CREATE VIEW memcpys AS SELECT
+    (SELECT word FROM directions WHERE id = s.direction)
+        AS direction, -- Such as `host_to_device`, `device_to_host` or `peer_to_peer`.
+    s.bytes, -- Copied; for a batch, in all.
+    e.start_ns,
+    e.start_ns + e.duration_ns AS end_ns,
+    e.duration_ns,
+    e.process_id,
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = s.process_id AND device = s.device)
+        AS device_id,
+    s.context_id,
+    s.stream_id,
+    e.correlation_id,
+    (SELECT word FROM memory_kinds WHERE id = s.src_kind)
+        AS src_kind, -- `pageable`, `pinned`, `device`, `array`, `managed`, `device_static`, `managed_static` or `unknown`.
+    (SELECT word FROM memory_kinds WHERE id = s.dst_kind) AS dst_kind, -- Likewise.
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = s.process_id AND device = s.src_device)
+        AS src_device_id, -- The GPU read by a peer-to-peer copy; otherwise NULL.
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = s.process_id AND device = s.dst_device)
+        AS dst_device_id, -- The GPU written by one.
+    s.is_async, -- 1 if it came from an asynchronous call.
+    s.copy_count, -- How many copies of a batch the driver merged into this one; otherwise 1.
+    s.graph_id,
+    s.graph_node_id
+FROM memcpy_events e LEFT JOIN memcpy_shapes s ON s.id = e.shape_id;
+
+-- Each memset on the GPU.
+CREATE VIEW memsets AS SELECT
+    s.bytes, -- Set.
+    s.value, -- The value written. CUPTI's is not reliable for a node of a graph.
+    e.start_ns,
+    e.start_ns + e.duration_ns AS end_ns,
+    e.duration_ns,
+    e.process_id,
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = s.process_id AND device = s.device)
+        AS device_id,
+    s.context_id,
+    s.stream_id,
+    e.correlation_id,
+    (SELECT word FROM memory_kinds WHERE id = s.memory_kind)
+        AS memory_kind, -- As `memcpys.src_kind`.
+    s.is_async, -- 1 if it came from an asynchronous call.
+    s.graph_id,
+    s.graph_node_id
+FROM memset_events e LEFT JOIN memset_shapes s ON s.id = e.shape_id;
+
+-- Each launch of a CUDA graph: the span of its nodes or, with `--graphs whole`, as CUPTI timed it.
+CREATE VIEW graph_launches AS SELECT
+    g.graph_id,
+    g.start_ns,
+    g.start_ns + g.duration_ns AS end_ns,
+    g.duration_ns,
+    g.process_id,
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = g.process_id AND device = g.device)
+        AS device_id,
+    g.correlation_id,
+    g.node_count -- The kernels, copies and memsets that ran. NULL with `--graphs whole`.
+FROM (
+    SELECT graph_id, start_ns, duration_ns, process_id, device, correlation_id, NULL AS node_count
+    FROM graph_events
+    UNION ALL
+    SELECT graph_id, min(start_ns),
+        CASE WHEN count(duration_ns) = count(*) THEN max(start_ns + duration_ns) - min(start_ns) END,
+        process_id, min(device), correlation_id, count(*)
+    FROM (
+        SELECT e.*, graph_id, device FROM kernel_events e JOIN kernel_shapes s ON s.id = shape_id
+        UNION ALL
+        SELECT e.*, graph_id, device FROM memcpy_events e JOIN memcpy_shapes s ON s.id = shape_id
+        UNION ALL
+        SELECT e.*, graph_id, device FROM memset_events e JOIN memset_shapes s ON s.id = shape_id
+    ) WHERE graph_id IS NOT NULL GROUP BY process_id, correlation_id, graph_id
+) g;
+
+-- Each traced call to the CUDA runtime or driver. A runtime call hides the driver calls it makes.
+CREATE VIEW api_calls AS SELECT
+    (SELECT text FROM texts WHERE id = s.name_id) AS name, -- Such as `cudaLaunchKernel`.
+    e.start_ns,
+    e.start_ns + e.duration_ns AS end_ns,
+    e.duration_ns,
+    e.process_id,
+    s.thread_id,
+    e.correlation_id, -- With `process_id`, joins to the GPU work that the call caused.
+    CASE s.layer WHEN 0 THEN 'runtime' WHEN 1 THEN 'driver' END AS api, -- `runtime` or `driver`.
+    s.result, -- The error code that it returned; 0 for success.
+    (SELECT text FROM texts WHERE id = s.symbol_id)
+        AS versioned_name -- As CUPTI has it, such as `cudaLaunchKernel_v7000`.
+FROM api_events e LEFT JOIN api_shapes s ON s.id = e.shape_id;
+
+-- Each wait for the GPU, timed on the host. CUPTI also reports a `cudaEventQuery` or
+-- `cudaStreamQuery` that finds the work done; those have a call only with `--api all`.
+CREATE VIEW synchronizations AS SELECT
+    CASE e.kind WHEN 1 THEN 'event' WHEN 2 THEN 'stream_wait_event' WHEN 3 THEN 'stream'
+        WHEN 4 THEN 'context' END
+        AS kind, -- What was waited for: `event`, `stream` or `context`. With `stream_wait_event` only a stream waits.
+    e.start_ns,
+    e.start_ns + e.duration_ns AS end_ns,
+    e.duration_ns,
+    e.process_id,
+    (SELECT device_id FROM context_records JOIN gpu_ordinals USING (process_id, device)
+        WHERE process_id = e.process_id AND context_id = e.context_id) AS device_id,
+    e.context_id,
+    e.stream_id,
+    e.correlation_id,
+    e.event_id -- The CUDA event, within the process; NULL for other waits.
+FROM synchronization_events e;
+
+-- Each allocation and each free, as CUDA saw it. A framework's own caching is not visible.
+CREATE VIEW memory_events AS SELECT
+    CASE m.operation WHEN 1 THEN 'allocate' WHEN 2 THEN 'free' END
+        AS operation, -- `allocate` or `free`.
+    m.bytes, -- Allocated or freed.
+    m.time_ns,
+    m.process_id,
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = m.process_id AND device = m.device)
+        AS device_id,
+    m.context_id,
+    m.stream_id,
+    m.correlation_id,
+    (SELECT word FROM memory_kinds WHERE id = m.memory_kind)
+        AS memory_kind, -- As `memcpys.src_kind`.
+    m.address, -- NULL for the memory that the driver reserves for graphs.
+    (SELECT text FROM texts WHERE id = m.name_id) AS name, -- Of a `__device__` variable.
+    m.is_async, -- 1 for `cudaMallocAsync` and its kin.
+    m.pool_address, -- The pool that it came from, if any.
+    m.pool_bytes, -- What that pool had reserved.
+    m.pool_used_bytes -- What was in use of that.
+FROM memory_records m;
+
+-- The life of each allocation, from `memory_events`: it ends at the next event at its address,
+-- or at a `cudaDeviceReset` after which the process used the device again.
+CREATE VIEW allocations AS SELECT
+    bytes, -- Allocated.
+    time_ns AS start_ns,
+    coalesce(min(next_ns, reset_ns), next_ns, reset_ns) AS end_ns, -- NULL if it was never freed.
+    coalesce(min(next_ns, reset_ns), next_ns, reset_ns) - time_ns AS duration_ns,
+    process_id,
+    device_id,
+    context_id,
+    stream_id,
+    correlation_id,
+    free_correlation_id, -- Of the call that freed it.
+    memory_kind, -- As `memcpys.src_kind`.
+    address, -- As in `memory_events`.
+    name, -- Of a `__device__` variable.
+    is_async, -- 1 for `cudaMallocAsync` and its kin.
+    pool_address -- The pool that it came from, if any.
+FROM (
+    SELECT *,
+        CASE WHEN address IS NOT NULL THEN lead(time_ns) OVER later
+            ELSE min(CASE operation WHEN 'free' THEN time_ns END) OVER backwards END AS next_ns,
+        CASE lead(operation) OVER later WHEN 'free' THEN lead(correlation_id) OVER later END
+            AS free_correlation_id,
+        (SELECT min(r.time_ns) FROM reset_records r JOIN gpu_ordinals o USING (process_id, device)
+            WHERE process_id = m.process_id AND o.device_id = m.device_id AND r.time_ns > m.time_ns)
+            AS reset_ns
+    FROM memory_events m
+    WINDOW later AS (PARTITION BY process_id, address ORDER BY time_ns, correlation_id),
+        backwards AS (PARTITION BY process_id, address, device_id ORDER BY time_ns DESC)
+) WHERE operation = 'allocate';
+
+-- What happened to each memory pool.
+CREATE VIEW memory_pools AS SELECT
+    CASE p.operation WHEN 1 THEN 'create' WHEN 2 THEN 'destroy' WHEN 3 THEN 'trim' END
+        AS operation, -- `create`, `destroy` or `trim`.
+    p.time_ns,
+    p.process_id,
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = p.process_id AND device = p.device)
+        AS device_id,
+    p.correlation_id,
+    p.address, -- Joins to `allocations.pool_address`.
+    CASE p.kind WHEN 1 THEN 'local' WHEN 2 THEN 'imported' END
+        AS kind, -- `local`, or `imported` from another process.
+    p.bytes, -- Reserved afterwards.
+    p.used_bytes, -- In use of that.
+    p.release_threshold_bytes, -- What the pool keeps at a synchronisation.
+    p.keep_bytes -- What a trim was asked to keep.
+FROM pool_records p;
+
+-- Each move of unified memory, with `--unified-memory`.
+CREATE VIEW migrations AS SELECT
+    (SELECT word FROM directions WHERE id = m.direction)
+        AS direction, -- `host_to_device`, `device_to_host` or `device_to_device`.
+    m.bytes, -- Moved.
+    m.start_ns,
+    m.start_ns + m.duration_ns AS end_ns,
+    m.duration_ns,
+    m.process_id,
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = m.process_id AND device = m.src_device)
+        AS src_device_id, -- NULL for the host.
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = m.process_id AND device = m.dst_device)
+        AS dst_device_id, -- NULL for the host.
+    m.address, -- Of the first page.
+    CASE m.cause WHEN 1 THEN 'user' WHEN 2 THEN 'coherence' WHEN 3 THEN 'prefetch'
+        WHEN 4 THEN 'eviction' WHEN 5 THEN 'access_counters' END
+        AS cause -- `user`, `coherence` (a page fault), `prefetch`, `eviction` or `access_counters`.
+FROM migration_events m;
+
+-- Each NVTX range.
+CREATE VIEW ranges AS SELECT
+    (SELECT text FROM texts WHERE id = e.name_id) AS name, -- Its label.
+    e.start_ns,
+    e.start_ns + e.duration_ns AS end_ns,
+    e.duration_ns,
+    e.process_id,
+    s.thread_id,
+    s.end_thread_id, -- The thread that ended it.
+    CASE s.style WHEN 0 THEN 'push_pop' WHEN 1 THEN 'start_end' END
+        AS style, -- `push_pop` or `start_end`.
+    s.depth, -- The pushed ranges of its domain around it on its thread. NULL for `start_end`.
+    (SELECT text FROM name_records JOIN texts ON id = name_id
+        WHERE process_id = s.process_id AND object = 5 AND object_id = s.domain)
+        AS domain, -- NULL for the default domain.
+    s.category, -- The category's number, if it has one.
+    (SELECT text FROM name_records JOIN texts ON id = name_id
+        WHERE process_id = s.process_id AND object = 6 AND object_id = (s.domain << 32) + s.category)
+        AS category_name, -- That category's name.
+    s.color, -- As 0xAARRGGBB.
+    coalesce(e.payload, e.real_payload) AS payload -- The number attached to it, if any.
+FROM range_events e LEFT JOIN range_shapes s ON s.id = e.shape_id;
+
+-- Each NVTX mark.
+CREATE VIEW marks AS SELECT
+    (SELECT text FROM texts WHERE id = e.name_id) AS name, -- Its label.
+    e.start_ns AS time_ns,
+    e.process_id,
+    s.thread_id,
+    (SELECT text FROM name_records JOIN texts ON id = name_id
+        WHERE process_id = s.process_id AND object = 5 AND object_id = s.domain)
+        AS domain, -- As in `ranges`.
+    s.category, -- As in `ranges`.
+    (SELECT text FROM name_records JOIN texts ON id = name_id
+        WHERE process_id = s.process_id AND object = 6 AND object_id = (s.domain << 32) + s.category)
+        AS category_name, -- As in `ranges`.
+    s.color, -- As in `ranges`.
+    coalesce(e.payload, e.real_payload) AS payload -- As in `ranges`.
+FROM mark_events e LEFT JOIN range_shapes s ON s.id = e.shape_id;
+
+-- Time that CUPTI and the driver spent on their own affairs, except on the agent's thread.
+CREATE VIEW overheads AS SELECT
+    CASE kind WHEN 1 THEN 'jit_compilation' WHEN 65536 THEN 'buffer_flush'
+        WHEN 131072 THEN 'instrumentation' WHEN 196608 THEN 'resource'
+        WHEN 262144 THEN 'module_loading' WHEN 327680 THEN 'lazy_function_loading'
+        WHEN 393216 THEN 'command_buffer_full' WHEN 458752 THEN 'buffer_request'
+        WHEN 524288 THEN 'unified_memory_setup' ELSE 'unknown' END
+        AS kind, -- The driver's `jit_compilation`, `module_loading`, `lazy_function_loading` and `command_buffer_full`; CUPTI's `buffer_flush`, `buffer_request`, `instrumentation`, `resource` and `unified_memory_setup`.
+    start_ns,
+    start_ns + duration_ns AS end_ns,
+    duration_ns,
+    process_id,
+    thread_id,
+    correlation_id
+FROM overhead_events;
+
+-- Each process that used CUDA or NVTX.
+CREATE VIEW processes AS SELECT
+    k.process_id, -- The trace's key for it, from 1.
+    p.pid, -- As the process saw it.
+    p.parent_pid, -- Likewise.
+    (SELECT text FROM texts WHERE id = p.name_id)
+        AS name, -- The program and, for Python, its script or module. Arguments are not stored.
+    (SELECT text FROM texts WHERE id = p.host_id) AS host, -- Its host name.
+    p.rank, -- From `RANK`, `OMPI_COMM_WORLD_RANK`, `PMI_RANK`, `PMIX_RANK` or `SLURM_PROCID`.
+    p.local_rank, -- From `LOCAL_RANK`, `OMPI_COMM_WORLD_LOCAL_RANK`, `MPI_LOCALRANKID` or `SLURM_LOCALID`.
+    p.world_size, -- From `WORLD_SIZE`, `OMPI_COMM_WORLD_SIZE`, `PMI_SIZE` or `SLURM_NTASKS`.
+    (SELECT text FROM texts WHERE id = p.job_id)
+        AS job_id, -- From `SLURM_JOB_ID`, `PBS_JOBID`, `LSB_JOBID` or `TORCHELASTIC_RUN_ID`.
+    p.start_ns, -- Its first CUDA or NVTX call.
+    x.end_ns,
+    x.end_ns - p.start_ns AS duration_ns,
+    (SELECT max(written_ns) FROM segments WHERE process_id = k.process_id)
+        AS last_seen_ns, -- When it last wrote to the spool.
+    CASE WHEN x.ending = 0 THEN 'exit' WHEN x.ending = 1 THEN '_exit'
+        WHEN (SELECT is_finished FROM trace_facts) = 1 THEN 'cut_short' END
+        AS ending, -- `exit`, `_exit` or `cut_short`. NULL while it may be running.
+    x.exit_code, -- What it passed to `exit` or `_exit`.
+    c.start_ns AS cuda_start_ns, -- When it started CUDA. NULL if it never did.
+    c.driver_version, -- The CUDA version of the driver: 13000 is 13.0.
+    c.cupti_version, -- CUPTI's API version: 18 to 28 in CUDA 12, then 130000 and up.
+    (SELECT text FROM texts WHERE id = c.cupti_path_id) AS cupti_path, -- The libcupti in use.
+    CASE c.api WHEN 0 THEN 'default' WHEN 1 THEN 'all' WHEN 2 THEN 'none' END
+        AS api_option, -- The value of `--api`.
+    CASE c.graphs WHEN 0 THEN 'nodes' WHEN 1 THEN 'whole' END
+        AS graphs_option -- The value of `--graphs`.
+FROM process_keys k
+LEFT JOIN process_starts p ON p.process_id = k.process_id
+LEFT JOIN process_ends x ON x.process_id = k.process_id
+LEFT JOIN cuda_starts c ON c.process_id = k.process_id;
+
+-- Each host thread that has a name.
+CREATE VIEW threads AS SELECT
+    process_id,
+    object_id AS thread_id,
+    coalesce(max(CASE object WHEN 1 THEN text END), max(text))
+        AS name, -- The name given through NVTX, or else the system's.
+    max(CASE object WHEN 0 THEN text END) AS system_name -- The last one seen in `/proc`.
+FROM name_records JOIN texts ON id = name_id
+WHERE object IN (0, 1) GROUP BY process_id, object_id;
+
+-- Each GPU, or MIG instance, once however many processes saw it.
+CREATE VIEW devices AS SELECT
+    g.device_id, -- The trace's key for it, from 0.
+    g.name, -- Such as `NVIDIA H200`.
+    g.uuid, -- As `nvidia-smi -L` prints it.
+    (SELECT value FROM gpu_attributes WHERE uuid = g.uuid AND name = 'compute_major')
+        AS compute_major, -- Its compute capability, before the point.
+    (SELECT value FROM gpu_attributes WHERE uuid = g.uuid AND name = 'compute_minor')
+        AS compute_minor, -- After the point.
+    (SELECT value FROM gpu_attributes WHERE uuid = g.uuid AND name = 'multiprocessors')
+        AS multiprocessors, -- How many it has.
+    (SELECT value FROM gpu_attributes WHERE uuid = g.uuid AND name = 'memory_bytes')
+        AS memory_bytes -- Its global memory.
+FROM gpus g;
+
+-- Every field of CUPTI's device record that the version in use has.
+CREATE VIEW device_attributes AS SELECT
+    g.device_id,
+    a.name, -- Such as `l2_cache_bytes`, `core_clock_khz` or `max_threads_per_block`.
+    a.value, -- Its value, if that is a number. NULL where it does not apply.
+    a.text -- Its value, if that is text.
+FROM gpus g JOIN gpu_attributes a ON a.uuid = g.uuid;
+
+-- The GPUs that each process could see, and what it called them.
+CREATE VIEW process_devices AS SELECT
+    o.process_id,
+    o.device_id,
+    o.device AS ordinal, -- The number that it passes to `cudaSetDevice`.
+    (SELECT text FROM name_records JOIN texts ON id = name_id
+        WHERE process_id = o.process_id AND object = 2 AND object_id = o.device)
+        AS name -- Given through NVTX.
+FROM gpu_ordinals o;
+
+-- Each CUDA context.
+CREATE VIEW contexts AS SELECT
+    c.process_id,
+    c.context_id,
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = c.process_id AND device = c.device)
+        AS device_id,
+    (SELECT text FROM name_records JOIN texts ON id = name_id
+        WHERE process_id = c.process_id AND object = 3 AND object_id = c.context_id)
+        AS name, -- Given through NVTX.
+    CASE c.api WHEN 1 THEN 'cuda' WHEN 2 THEN 'mps' END AS api, -- `cuda`, or `mps` under MPS.
+    c.null_stream_id, -- Its default stream.
+    c.is_green, -- 1 for a green context. NULL before CUPTI 12.4.
+    c.parent_context_id, -- Of a green context.
+    c.multiprocessors, -- Of a green context.
+    CASE c.graphics_mode WHEN 0 THEN 'none' WHEN 1 THEN 'cig' WHEN 2 THEN 'cig_fallback' END
+        AS graphics_mode -- CUDA in graphics: `none`, `cig` or `cig_fallback`. NULL before CUPTI 12.6.
+FROM context_records c;
+
+-- Each CUDA stream, those that the driver makes for itself too.
+CREATE VIEW streams AS SELECT
+    s.process_id,
+    s.context_id,
+    s.stream_id,
+    (SELECT device_id FROM context_records JOIN gpu_ordinals USING (process_id, device)
+        WHERE process_id = s.process_id AND context_id = s.context_id) AS device_id,
+    (SELECT text FROM name_records JOIN texts ON id = name_id
+        WHERE process_id = s.process_id AND object = 4 AND object_id = s.stream_id)
+        AS name, -- Given through NVTX.
+    CASE s.kind WHEN 1 THEN 'blocking' WHEN 2 THEN 'non_blocking' WHEN 3 THEN 'null' END
+        AS kind, -- `blocking`, `non_blocking`, or `null` for the default stream.
+    s.priority, -- Lower runs sooner.
+    s.correlation_id
+FROM stream_records s;
+
+-- What the trace lacks, by process and cause. It is empty for a complete trace.
+CREATE VIEW losses AS SELECT
+    l.process_id, -- NULL if it is not known, or concerns the whole trace.
+    c.word AS cause, -- One of the causes listed below.
+    l.count, -- How many were lost. NULL if that cannot be known.
+    l.time_ns, -- When it was first noticed, if the agent noticed it.
+    c.meaning, -- The cause in words.
+    l.detail -- The error, where there is one.
+FROM (
+    SELECT process_id, cause, sum(count) AS count, min(time_ns) AS time_ns, text AS detail
+    FROM loss_records LEFT JOIN texts ON id = detail_id GROUP BY process_id, cause, text
+    UNION ALL
+    SELECT process_id, -1, NULL, NULL, NULL FROM processes WHERE ending = 'cut_short'
+    UNION ALL
+    SELECT process_id, -2, max(end_event) - sum(event_count), NULL, NULL
+    FROM segments GROUP BY process_id HAVING max(end_event) > sum(event_count)
+    UNION ALL
+    SELECT process_id, -3, sum(bytes), NULL, NULL FROM (
+        SELECT process_id, damaged_bytes AS bytes FROM segments
+        UNION ALL SELECT process_id, bytes FROM segment_tails
+    ) GROUP BY process_id HAVING sum(bytes) > 0
+    UNION ALL
+    SELECT NULL, -4, NULL, NULL, NULL FROM trace_facts WHERE is_finished = 0
+) l LEFT JOIN loss_causes c ON c.id = l.cause;

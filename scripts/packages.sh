@@ -1,0 +1,64 @@
+#!/bin/sh
+# Usage: packages.sh check|install GROUP...
+# Names, or installs, the Debian or Ubuntu packages that a group of make targets lacks.
+set -eu
+
+mode=$1
+shift
+cc=${CC:-cc}
+missing=
+
+lacks() { missing="$missing $1"; }
+program() { command -v "$1" >/dev/null || lacks "$2"; }
+header() {
+    echo "#include <$1>" | $cc ${CPPFLAGS:-} -E -x c - >/dev/null 2>&1 || lacks "$2"
+}
+
+for group; do
+    case $group in
+    build)
+        program "${cc%% *}" gcc
+        header stdio.h libc6-dev
+        header zstd.h libzstd-dev
+        header sqlite3.h libsqlite3-dev
+        header xxhash.h libxxhash-dev
+        header uthash.h uthash-dev
+        header libiberty/demangle.h libiberty-dev
+        ;;
+    demo)
+        if [ -e /dev/nvidiactl ]; then
+            program g++ g++
+            command -v nvcc >/dev/null || [ -x /usr/local/cuda/bin/nvcc ] || program pip3 python3-pip
+        fi
+        ;;
+    test)
+        header CUnit/Basic.h libcunit1-dev
+        program sqlite3 sqlite3
+        program nm binutils
+        ;;
+    python)
+        program python3 python3
+        program pytest python3-pytest
+        ;;
+    lint)
+        program clang-format clang-format
+        program clang-tidy clang-tidy
+        program mypy mypy
+        program shellcheck shellcheck
+        ;;
+    esac
+done
+[ -n "$missing" ] || exit 0
+
+if [ "$mode" = check ] || ! command -v apt-get >/dev/null; then
+    echo "gputap needs these packages (by their Debian and Ubuntu names):$missing" >&2
+    echo "Install them with: sudo apt-get install$missing" >&2
+    exit 1
+fi
+echo "Installing what is missing:$missing"
+sudo=
+[ "$(id -u)" = 0 ] || sudo=sudo
+# One unreachable source makes the update fail, though the packages may well be there.
+$sudo apt-get update -qq || true
+# shellcheck disable=SC2086 # A list of words.
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing

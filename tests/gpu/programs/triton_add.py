@@ -1,0 +1,8 @@
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def add(values, BLOCK: tl.constexpr):
+    places = values + tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(places, tl.load(places) + 1)

@@ -1,0 +1,80 @@
+"""What the Python tests and the benchmark share."""
+
+import glob
+import os
+import shutil
+import sqlite3
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("BUILD", "build")
+GPUTAP = BUILD / "gputap"
+AGENT = BUILD / "libgputap.so"
+
+
+def run(*command, env=None, status=0, timeout=300, **options):
+    result = subprocess.run(
+        [str(word) for word in command],
+        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+        timeout=timeout,
+        check=False,
+        **options,
+    )
+    assert status is None or result.returncode == status, (result.returncode, result.stderr[-3000:])
+    return result
+
+
+def gputap(*arguments, **options):
+    return run(GPUTAP, *arguments, **options)
+
+
+class Trace:
+    """A trace read with plain SQLite, and the run that made it."""
+
+    def __init__(self, path, result=None):
+        self.path = path
+        self.result = result
+
+    def rows(self, sql, *parameters):
+        database = sqlite3.connect(f"{Path(self.path).as_uri()}?mode=ro", uri=True)
+        try:
+            return database.execute(sql, parameters).fetchall()
+        finally:
+            database.close()
+
+    def row(self, sql, *parameters):
+        (row,) = self.rows(sql, *parameters)
+        return row
+
+    def value(self, sql, *parameters):
+        (value,) = self.row(sql, *parameters)
+        return value
+
+    def mapping(self, sql, *parameters):
+        return dict(self.rows(sql, *parameters))
+
+    def losses(self):
+        return self.mapping("select cause, sum(count) from losses group by 1")
+
+
+def record(path, *command, options=(), **keywords):
+    return Trace(path, gputap("record", "-o", path, *options, "--", *command, **keywords))
+
+
+def has_gpu():
+    return bool(shutil.which("nvidia-smi")) and "GPU" in run("nvidia-smi", "-L", status=None).stdout
+
+
+def find_nsys():
+    bundled = glob.glob("/opt/nvidia/nsight-*/*/host/target-linux-*/nsys")
+    return os.environ.get("NSYS") or shutil.which("nsys") or max(bundled, default=None)
+
+
+def nsys_command(output):
+    """Nsight Systems at the detail of gputap's defaults, and with its own sampling off."""
+    flags = "-t cuda,nvtx -s none --cpuctxsw=none --cuda-graph-trace=node -f true"
+    return [find_nsys(), "profile", *flags.split(), "-o", str(output)]

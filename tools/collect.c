@@ -1,0 +1,113 @@
+#include "commands.h"
+#include "loss_warning.h"
+#include "progress.h"
+#include "spool_listing.h"
+#include "trace.h"
+#include "trace_file.h"
+#include "units.h"
+
+#include <signal.h>
+
+enum { KEY_FOLLOW = 0x100 };
+
+struct arguments {
+    struct output_options output;
+    char **spools;
+    bool follow;
+};
+
+static error_t parse(int key, char *argument, struct argp_state *state) {
+    (void)argument;
+    struct arguments *arguments = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &arguments->output;
+    else if (key == KEY_FOLLOW)
+        arguments->follow = true;
+    else if (key == ARGP_KEY_ARGS)
+        arguments->spools = state->argv + state->next;
+    else if (key == ARGP_KEY_NO_ARGS)
+        argp_error(state, "name a spool");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static const struct argp ARGP = {
+    .options =
+        (const struct argp_option[]){
+            {"follow", KEY_FOLLOW, NULL, 0,
+             "Keep reading as the spools grow, until Ctrl-C or SIGTERM. DB can be queried "
+             "meanwhile",
+             0},
+            {0},
+        },
+    .parser = parse,
+    .args_doc = "SPOOL...",
+    .children = (const struct argp_child[]){{.argp = &OUTPUT_ARGP}, {0}},
+    .doc = "Make one trace of the spool directories that the agent wrote.\v"
+           "If DB was begun from the same spools, it is continued: no row is lost or doubled.\n\n"
+           "Example:\n"
+           "  GPUTAP_SPOOL=spool CUDA_INJECTION64_PATH=/path/to/libgputap.so ./app\n"
+           "  gputap collect spool -o trace.db",
+};
+
+// A mistyped path should fail before anything is replaced.
+static bool check_spools(const struct arguments *arguments) {
+    for (char **spool = arguments->spools; *spool; spool++) {
+        int64_t count = spool_count_segments(*spool, arguments->follow);
+        if (count < 0)
+            return false;
+        if (count == 0 && !arguments->follow)
+            return fail("%s is not a spool: it holds no *" SEGMENT_SUFFIX " files", *spool);
+    }
+    return true;
+}
+
+static bool provide_trace(const struct arguments *arguments) {
+    if (!arguments->output.force && collector_can_continue(arguments->output.path, arguments->spools))
+        return true;
+    char *draft = trace_file_prepare(&arguments->output);
+    return draft && trace_file_publish(draft, &arguments->output);
+}
+
+static bool follow(struct collector *collector, const sigset_t *stops) {
+    struct collector_progress progress;
+    struct timespec pause;
+    do {
+        if (!collector_step(collector, &progress))
+            return false;
+        progress_show("Following: %s events. Ctrl-C finishes the trace.",
+                      units_count(progress.event_count).text);
+        pause = clock_timespec(progress.is_caught_up ? COLLECTOR_POLL_NS : 0);
+    } while (sigtimedwait(stops, NULL, &pause) < 0);
+    return true;
+}
+
+static bool collect(const struct arguments *arguments) {
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    sigaddset(&stops, SIGHUP);
+    if (arguments->follow)
+        sigprocmask(SIG_BLOCK, &stops, NULL);
+    if (!provide_trace(arguments))
+        return false;
+    struct collector *collector =
+        collector_open(arguments->output.path, arguments->spools, arguments->follow);
+    bool ok = collector && (!arguments->follow || follow(collector, &stops)) &&
+              progress_collect_all(collector) && collector_finish(collector);
+    collector_close(collector);
+    return ok;
+}
+
+int collect_main(int argc, char **argv) {
+    struct arguments arguments = {0};
+    argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
+    if (!check_spools(&arguments) || !collect(&arguments))
+        return EXIT_ERROR;
+    sqlite3 *database = trace_open_to_read(arguments.output.path);
+    bool ok = database && loss_warning_print(database, arguments.output.path);
+    sqlite3_close(database);
+    return ok ? 0 : EXIT_ERROR;
+}

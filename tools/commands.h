@@ -1,0 +1,12 @@
+// The subcommands, one file each. `argv[0]` reads "gputap NAME"; each returns the exit status.
+#ifndef TOOLS_COMMANDS_H
+#define TOOLS_COMMANDS_H
+
+#define EXIT_ERROR 2
+
+int record_main(int argc, char **argv);
+int collect_main(int argc, char **argv);
+int query_main(int argc, char **argv);
+int report_main(int argc, char **argv);
+
+#endif

@@ -1,0 +1,10 @@
+#ifndef TOOLS_LOSS_WARNING_H
+#define TOOLS_LOSS_WARNING_H
+
+#include <sqlite3.h>
+#include <stdbool.h>
+
+// Says on stderr that the trace is incomplete, if it is.
+bool loss_warning_print(sqlite3 *database, const char *path);
+
+#endif

@@ -1,0 +1,13 @@
+// One line on stderr that shows how long work is going, if stderr is a terminal.
+#ifndef TOOLS_PROGRESS_H
+#define TOOLS_PROGRESS_H
+
+#include "collector.h"
+
+PRINTF_LIKE(1, 2) void progress_show(const char *format, ...);
+void progress_clear(void);
+
+// Steps the collector until it has caught up, and shows how far it is.
+bool progress_collect_all(struct collector *collector);
+
+#endif

@@ -1,0 +1,223 @@
+#include "commands.h"
+#include "gputap/options.h"
+#include "injection.h"
+#include "job.h"
+#include "loss_warning.h"
+#include "progress.h"
+#include "report/summary.h"
+#include "spool_listing.h"
+#include "trace.h"
+#include "trace_file.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define WAIT_WORDS "all|primary"
+// How long the command's children may outlive it before we say that we are waiting for them.
+#define QUIET_WAIT_NS (2 * SECOND_NS)
+
+enum { WAIT_ALL, WAIT_PRIMARY };
+enum { KEY_SPOOL = 0x100, KEY_CUPTI, KEY_WAIT, KEY_CHOICE };
+
+struct arguments {
+    struct output_options output;
+    char **command;
+    char *spool;
+    const char *cupti;
+    int wait;
+    bool quiet;
+};
+
+static const struct argp_option OPTIONS[] = {
+    {"quiet", 'q', NULL, 0, "Print no summary", 0},
+    {"wait", KEY_WAIT, WAIT_WORDS, 0,
+     "Finish when all that COMMAND started has ended (default), or COMMAND itself", 0},
+    {NULL, 0, NULL, 0, "What the agent traces (each is also the variable in brackets):", 1},
+    {"api", KEY_CHOICE + OPTION_API, "default|all|none", 0,
+     "CUDA calls: those that cause or wait for GPU work, every call (slower), or none "
+     "[GPUTAP_API]",
+     1},
+    {"graphs", KEY_CHOICE + OPTION_GRAPHS, "nodes|whole", 0,
+     "CUDA graphs: each node (default), or one event per launch [GPUTAP_GRAPHS]", 1},
+    {"nvtx", KEY_CHOICE + OPTION_NVTX, "on|off", 0,
+     "NVTX ranges, marks and names (default: on) [GPUTAP_NVTX]", 1},
+    {"unified-memory", KEY_CHOICE + OPTION_UNIFIED_MEMORY, "on|off", OPTION_ARG_OPTIONAL,
+     "Migrations of unified memory (default: off) [GPUTAP_UNIFIED_MEMORY]", 1},
+    {"cupti", KEY_CUPTI, "FILE", 0,
+     "The libcupti to use (default: the program's own, or the toolkit's) [GPUTAP_CUPTI]", 1},
+    {"spool", KEY_SPOOL, "DIR", 0,
+     "Write the spool here and keep it (default: beside DB, and removed) [GPUTAP_SPOOL]", 1},
+    {0},
+};
+
+static void set_choice(struct argp_state *state, int key, const char *word) {
+    const struct argp_option *option = OPTIONS;
+    while (option->key != key)
+        option++;
+    char flag[32];
+    snprintf(flag, sizeof flag, "--%s", option->name);
+    const struct choice *choice = &CHOICES[key - KEY_CHOICE];
+    shared_options_choose(state, flag, choice->words, word);
+    setenv(choice->variable, word, true);
+}
+
+static error_t parse(int key, char *argument, struct argp_state *state) {
+    struct arguments *arguments = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &arguments->output;
+        arguments->spool = getenv(SPOOL_VARIABLE);
+        arguments->cupti = getenv(CUPTI_VARIABLE);
+        return 0;
+    case 'q':
+        arguments->quiet = true;
+        return 0;
+    case KEY_WAIT:
+        arguments->wait = shared_options_choose(state, "--wait", WAIT_WORDS, argument);
+        return 0;
+    case KEY_SPOOL:
+        arguments->spool = argument;
+        return 0;
+    case KEY_CUPTI:
+        arguments->cupti = argument;
+        return 0;
+    case ARGP_KEY_ARGS: // From the command's name on, options are the command's.
+        arguments->command = state->argv + state->next;
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        argp_error(state, "name a command to trace");
+        return 0;
+    case ARGP_KEY_END:
+        for (const struct choice *choice = CHOICES; choice < CHOICES + COUNT_OF(CHOICES); choice++)
+            shared_options_choose(state, choice->variable, choice->words, getenv(choice->variable));
+        return 0;
+    default:
+        if (key < KEY_CHOICE || key >= KEY_CHOICE + CHOICE_OPTION_COUNT)
+            return ARGP_ERR_UNKNOWN;
+        set_choice(state, key, argument ? argument : "on");
+        return 0;
+    }
+}
+
+static const struct argp ARGP = {
+    .options = OPTIONS,
+    .parser = parse,
+    .args_doc = "[--] COMMAND [ARGUMENT...]",
+    .children = (const struct argp_child[]){{.argp = &OUTPUT_ARGP}, {0}},
+    .doc = "Run a command, trace the CUDA work of it and all its children into a SQLite file, and "
+           "print a summary on stderr.\v"
+           "The exit status is the command's own; 126 or 127 if it cannot be run, and 2 if gputap "
+           "fails.\n\n"
+           "Example:\n"
+           "  gputap record -o train.db -- python train.py --steps 100",
+};
+
+struct recording {
+    const struct arguments *arguments;
+    char *spools[2];
+    bool keeps_spool;
+    struct job job;
+};
+
+static bool use_chosen_spool(char *path) {
+    if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
+        return fail("cannot make the spool %s: %s", path, strerror(errno));
+    int64_t count = spool_count_segments(path, false);
+    if (count > 0)
+        return fail("the spool %s holds an earlier run; empty it or name another", path);
+    return count == 0 && (access(path, W_OK) == 0 ||
+                          fail("cannot write to the spool %s: %s", path, strerror(errno)));
+}
+
+// Beside the trace, where it can be found should we be killed.
+static bool make_spool(struct recording *recording) {
+    const struct arguments *arguments = recording->arguments;
+    bool is_chosen = recording->keeps_spool = arguments->spool && *arguments->spool;
+    char *path = need(is_chosen ? sqlite3_mprintf("%s", arguments->spool)
+                                : sqlite3_mprintf("%s.spool-XXXXXX", arguments->output.path));
+    recording->spools[0] = path;
+    bool ok = is_chosen ? use_chosen_spool(path)
+                        : mkdtemp(path) || fail("cannot make %s: %s", path, strerror(errno));
+    return ok && injection_set_path(SPOOL_VARIABLE, path);
+}
+
+// Collects until the job is over. If collecting fails, the job runs on into its spool.
+static bool accompany_job(struct recording *recording, struct collector *collector) {
+    struct job *job = &recording->job;
+    struct collector_progress progress = {.is_caught_up = true};
+    bool ok = collector;
+    int64_t ended_ns = 0;
+    for (bool has_told = false; job->has_descendants;) {
+        job_wait(job, ok && !progress.is_caught_up ? 0 : COLLECTOR_POLL_NS);
+        if (!job->has_descendants)
+            break;
+        ok = ok && collector_step(collector, &progress);
+        if (!job->has_ended)
+            continue;
+        ended_ns = ended_ns ? ended_ns : clock_now_ns();
+        bool is_long = clock_now_ns() - ended_ns > QUIET_WAIT_NS;
+        if (recording->arguments->wait == WAIT_PRIMARY || (is_long && job->was_interrupted))
+            break;
+        if (is_long && !has_told)
+            say("waiting for the processes that the command left running; Ctrl-C or "
+                "--wait primary ends the trace without them");
+        has_told |= is_long;
+    }
+    return ok;
+}
+
+static bool print_outcome(const struct arguments *arguments) {
+    const char *path = arguments->output.path;
+    sqlite3 *database = trace_open_to_read(path);
+    int64_t cuda_count = 0, process_count = 0;
+    bool ok = database && sql_value(database, &cuda_count, "SELECT count(*) FROM cuda_starts") &&
+              sql_value(database, &process_count, "SELECT count(*) FROM process_keys");
+    if (ok && process_count > 0)
+        ok = arguments->quiet ? loss_warning_print(database, path)
+                              : summary_print(database, path, FORMAT_TABLE, stderr);
+    if (ok && cuda_count == 0)
+        injection_explain_silence();
+    sqlite3_close(database);
+    return ok;
+}
+
+static bool trace_job(struct recording *recording, char *draft) {
+    const struct output_options *output = &recording->arguments->output;
+    struct collector *collector = trace_file_publish(draft, output)
+                                      ? collector_open(output->path, recording->spools, true)
+                                      : NULL;
+    bool ok = accompany_job(recording, collector) && progress_collect_all(collector) &&
+              collector_finish(collector);
+    collector_close(collector);
+    if (!ok || recording->job.has_descendants) {
+        recording->keeps_spool = true;
+        say("%s, so the spool is kept: `gputap collect %s -o %s` reads the rest",
+            ok ? "processes are still running" : "the trace is unfinished", recording->spools[0],
+            output->path);
+    }
+    return ok && print_outcome(recording->arguments);
+}
+
+int record_main(int argc, char **argv) {
+    struct arguments arguments = {0};
+    argp_parse(&ARGP, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
+    bool has_cupti = arguments.cupti && *arguments.cupti;
+    if (!injection_set_environment() ||
+        (has_cupti && !injection_set_path(CUPTI_VARIABLE, arguments.cupti)))
+        return EXIT_ERROR;
+    char *draft = trace_file_prepare(&arguments.output);
+    if (!draft)
+        return EXIT_ERROR;
+
+    struct recording recording = {.arguments = &arguments};
+    int failure = make_spool(&recording) ? job_start(&recording.job, arguments.command) : EXIT_ERROR;
+    if (failure)
+        trace_file_discard(draft);
+    else if (!trace_job(&recording, draft) && recording.job.wait_status == 0)
+        failure = EXIT_ERROR;
+    if (!recording.keeps_spool)
+        spool_remove(recording.spools[0]);
+    sqlite3_free(recording.spools[0]);
+    return failure ? failure : job_pass_on_status(&recording.job);
+}

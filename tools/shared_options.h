@@ -1,0 +1,23 @@
+// Options that several subcommands take, as argp children.
+#ifndef TOOLS_SHARED_OPTIONS_H
+#define TOOLS_SHARED_OPTIONS_H
+
+#include <argp.h>
+#include <stdbool.h>
+
+struct output_options {
+    const char *path;
+    bool force;
+};
+
+// -o and --force; its input is a struct output_options.
+extern const struct argp OUTPUT_ARGP;
+
+// --format; its input is an enum format.
+extern const struct argp FORMAT_ARGP;
+
+// Returns the place of `text` among `words` ("a|b|c"), or ends the program with a usage error.
+int shared_options_choose(struct argp_state *state, const char *option, const char *words,
+                          const char *text);
+
+#endif

@@ -1,0 +1,71 @@
+#include "trace_file.h"
+
+#include "trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool may_write(const struct output_options *output) {
+    struct stat status;
+    if (lstat(output->path, &status) != 0)
+        return true;
+    if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
+        return fail("cannot write to %s: it is not a regular file", output->path);
+    if (!output->force)
+        return fail("%s exists; name another with -o, or replace it with --force", output->path);
+    int descriptor = open(output->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return true;
+    struct flock lock = TRACE_WRITER_LOCK;
+    bool is_free = fcntl(descriptor, F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK;
+    close(descriptor);
+    return is_free || fail("another gputap is writing %s", output->path);
+}
+
+char *trace_file_prepare(const struct output_options *output) {
+    if (!may_write(output))
+        return NULL;
+    char *draft = need(sqlite3_mprintf("%s.new-XXXXXX", output->path));
+    int descriptor = mkostemp(draft, O_CLOEXEC);
+    if (descriptor < 0) {
+        say("cannot write to %s: %s", output->path, strerror(errno));
+        sqlite3_free(draft);
+        return NULL;
+    }
+    close(descriptor);
+    if (trace_create(draft))
+        return draft;
+    trace_file_discard(draft);
+    return NULL;
+}
+
+// SQLite would take what a killed writer left beside an earlier trace as part of the new one.
+static void remove_journals(const char *path) {
+    static const char *const SUFFIXES[] = {"-wal", "-shm", "-journal"};
+    for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
+        char *journal = need(sqlite3_mprintf("%s%s", path, SUFFIXES[i]));
+        unlink(journal);
+        sqlite3_free(journal);
+    }
+}
+
+bool trace_file_publish(char *draft, const struct output_options *output) {
+    // Claiming the name first keeps two runs that start together from replacing each other.
+    int claim = output->force ? -1 : open(output->path, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR);
+    bool ok = output->force || (claim >= 0 && close(claim) == 0);
+    if (ok)
+        remove_journals(output->path);
+    if (!ok || rename(draft, output->path) != 0)
+        ok = fail("cannot write to %s: %s", output->path, strerror(errno));
+    trace_file_discard(draft);
+    return ok;
+}
+
+void trace_file_discard(char *draft) {
+    unlink(draft);
+    sqlite3_free(draft);
+}

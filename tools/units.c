@@ -1,0 +1,36 @@
+#include "units.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct quantity units_count(int64_t count) {
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%" PRId64, count);
+    struct quantity quantity = {""};
+    char *end = quantity.text;
+    for (int i = 0; i < length; i++) {
+        if (i > (count < 0) && (length - i) % 3 == 0)
+            *end++ = ',';
+        *end++ = digits[i];
+    }
+    return quantity;
+}
+
+// Three significant digits, in the first unit that keeps the number below 1,000.
+static struct quantity scale(double value, double step, const char *const *units) {
+    const char *const *unit = units;
+    for (; value >= 999.5 && unit[1]; unit++)
+        value /= step;
+    int decimals = unit == units || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    struct quantity quantity;
+    snprintf(quantity.text, sizeof quantity.text, "%.*f %s", decimals, value, *unit);
+    return quantity;
+}
+
+struct quantity units_time(double ns) {
+    return scale(ns, 1000, (const char *const[]){"ns", "us", "ms", "s", NULL});
+}
+
+struct quantity units_bytes(double bytes) {
+    return scale(bytes, 1024, (const char *const[]){"B", "KiB", "MiB", "GiB", "TiB", "PiB", NULL});
+}
