@@ -7,6 +7,7 @@
 #include "losses.h"
 #include "notice.h"
 #include "settings.h"
+#include "thread_names.h"
 #include "wakeup.h"
 
 #include <stdatomic.h>
@@ -50,8 +51,11 @@ static size_t refusal_count;
 
 static bool start_is_reported, awaits_unified_memory;
 
+// CUPTI reads the clock on each thread that makes a traced call.
 static uint64_t read_clock(void) {
-    return (uint64_t)clock_now_ns();
+    int64_t now_ns = clock_now_ns();
+    thread_names_check_own(now_ns);
+    return (uint64_t)now_ns;
 }
 
 static bool require(int result, const char *what) {
@@ -178,8 +182,6 @@ void activity_drain(struct translator *translator) {
     // Only what is there now: a busy app must not keep the worker from its other duties.
     for (size_t count = activity_buffers_waiting(); count > 0; count--) {
         struct activity_buffer *buffer = activity_buffers_take();
-        if ((uint32_t)buffer->requester.id != translator->worker_thread)
-            thread_names_note(translator->thread_names, translator->spool, &buffer->requester);
         for (const uint32_t *record = NULL; (record = activity_buffer_next(buffer, record));)
             translate_record(translator, record);
         activity_buffers_recycle(buffer);

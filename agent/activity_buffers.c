@@ -28,7 +28,6 @@ void activity_buffers_lend(uint8_t **records, size_t *bytes, size_t *max_records
     *max_records = 0;
     if (!buffer)
         return;
-    thread_identity_read_own(&buffer->requester);
     buffer->lent_ns = clock_now_ns();
     pthread_mutex_lock(&lock);
     DL_APPEND(lent, buffer);

@@ -3,11 +3,10 @@
 #define AGENT_ACTIVITY_BUFFERS_H
 
 #include "cupti_abi.h"
-#include "thread_names.h"
+#include "gputap/basics.h"
 
 struct activity_buffer {
     struct activity_buffer *prev, *next;
-    struct thread_identity requester;
     int64_t lent_ns;
     size_t valid_bytes;
     _Alignas(64) uint8_t records[];

@@ -50,39 +50,42 @@ static const char *name_of(const char *symbol) {
     return name ? name : symbol;
 }
 
-static int enable_layer(enum api_layer layer) {
+static int enable_layer(enum api_layer layer, int api_option) {
     bool is_driver = layer == API_LAYER_DRIVER;
-    int (*enable_one)(uint32_t, uint8_t) =
+    int (*switch_call)(uint32_t, uint8_t) =
         is_driver ? cupti.enable_driver_call : cupti.enable_runtime_call;
-    bool one_by_one = enable_one && !wants_all;
+    bool one_by_one = switch_call && !wants_all;
     int result = CUPTI_NOT_INITIALIZED;
     for (uint32_t callback = 1; callback < CALLBACK_LIMIT; callback++) {
         const char *symbol = NULL;
         cupti.get_callback_name(is_driver ? CUPTI_DOMAIN_DRIVER : CUPTI_DOMAIN_RUNTIME, callback,
                                 &symbol);
-        if (!symbol || !(wants_all || is_default_call(symbol)))
+        if (!symbol)
             continue;
-        calls[layer][callback] = (struct api_call){symbol, name_of(symbol),
- fnmatch("cu*Device*Reset*", symbol, 0) == 0};
-        // A CUPTI newer than the driver refuses the calls that the driver lacks.
-        int call_result = one_by_one ? enable_one(callback, 1) : result;
-        if (result != CUPTI_OK)
-            result = call_result;
+        if (!wants_all && !is_default_call(symbol)) {
+            // Tracing synchronisations hooks every call, at 280 ns each. This unhooks one.
+            if (one_by_one)
+                switch_call(callback, 0);
+        } else if (api_option != API_NONE) {
+            calls[layer][callback] = (struct api_call){symbol, name_of(symbol),
+                                                       fnmatch("cu*Device*Reset*", symbol, 0) == 0};
+            // A CUPTI newer than the driver refuses the calls that the driver lacks.
+            int call_result = one_by_one ? switch_call(callback, 1) : result;
+            result = result == CUPTI_OK ? CUPTI_OK : call_result;
+        }
     }
+    if (api_option == API_NONE)
+        return CUPTI_OK;
     // Before 12.5 it is every call or none, and api_calls_find does the choosing.
     return one_by_one ? result : cupti.enable(is_driver ? CUPTI_KIND_DRIVER : CUPTI_KIND_RUNTIME);
 }
 
 int api_calls_enable(int api_option) {
-    if (api_option == API_NONE)
-        return CUPTI_OK;
     wants_all = api_option == API_ALL;
-    int results[] = {enable_layer(API_LAYER_RUNTIME), enable_layer(API_LAYER_DRIVER),
-                     cupti.enable(CUPTI_KIND_INTERNAL_LAUNCH)};
-    for (size_t i = 0; i < COUNT_OF(results); i++)
-        if (results[i] != CUPTI_OK)
-            return results[i];
-    return CUPTI_OK;
+    int runtime = enable_layer(API_LAYER_RUNTIME, api_option);
+    int driver = enable_layer(API_LAYER_DRIVER, api_option);
+    int internal = api_option == API_NONE ? CUPTI_OK : cupti.enable(CUPTI_KIND_INTERNAL_LAUNCH);
+    return runtime != CUPTI_OK ? runtime : driver != CUPTI_OK ? driver : internal;
 }
 
 const struct api_call *api_calls_find(enum api_layer layer, uint32_t callback) {

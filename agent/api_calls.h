@@ -11,7 +11,8 @@ struct api_call {
     bool resets_device;
 };
 
-// Turns on the calls that `api_option` asks for. Called once; returns a CUPTI result.
+// Turns on the calls that `api_option` asks for. Call it after enabling the other kinds. Returns a
+// CUPTI result.
 int api_calls_enable(int api_option);
 
 // Returns NULL for a call that is not wanted. Any thread, after api_calls_enable.

@@ -33,9 +33,6 @@ enum {
     CUPTI_OVERHEAD_COMMAND_BUFFER_FULL = 6 << 16,
     CUPTI_POOL_LOCAL = 1,
     CUPTI_POOL_TRIMMED = 3,
-    CUPTI_COPY_HOST_TO_DEVICE = 1,
-    CUPTI_COPY_DEVICE_TO_HOST = 2,
-    CUPTI_COPY_DEVICE_TO_DEVICE = 8,
     CUPTI_COUNTER_SCOPE_ALL_DEVICES = 2,
     CUPTI_COUNTER_HOST_TO_DEVICE = 1,
     CUPTI_COUNTER_DEVICE_TO_HOST = 2,
@@ -189,8 +186,8 @@ struct cupti_context {
     uint16_t api, null_stream;
     uint32_t parent; // 12.4
     uint8_t is_green, unused_0;
-    uint16_t multiprocessors;
-    uint32_t graphics_mode; // 12.6
+    uint16_t multiprocessors; // Padding until `graphics_mode` came.
+    uint32_t graphics_mode;   // 12.6
 };
 
 struct cupti_stream {

@@ -6,6 +6,7 @@
 #include "nvtx_registry.h"
 #include "session.h"
 #include "settings.h"
+#include "thread_names.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -20,6 +21,7 @@ static void reset_after_fork(void) {
     nvtx_registry_unlock();
     nvtx_log_reset_after_fork();
     activity_disable_after_fork();
+    thread_names_reset_after_fork();
     losses_reset_after_fork();
     session_reset_after_fork();
 }

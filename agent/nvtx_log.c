@@ -2,11 +2,13 @@
 
 #include "block_pool.h"
 #include "losses.h"
+#include "thread_names.h"
 #include "wakeup.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define CHUNK_BYTES (128 * KIB)
 #define CHUNKS_PER_WAKEUP 8
@@ -24,7 +26,7 @@ _Static_assert(ENTRIES_BYTES > sizeof(struct nvtx_labelled_event) + RECORD_MAX_T
 
 struct nvtx_log {
     struct nvtx_writer writer;
-    struct thread_identity thread;
+    int32_t thread_id;
     uint64_t number;
     _Atomic uint64_t last_chunk_number;
     _Atomic bool thread_has_ended;
@@ -78,7 +80,8 @@ struct nvtx_writer *nvtx_log_open(void) {
         log->writer = (struct nvtx_writer){.log = log, .chunk = chunk};
         log->read_chunk = chunk;
         log->number = atomic_fetch_add(&log_count, 1) + 1;
-        thread_identity_read_own(&log->thread);
+        log->thread_id = gettid();
+        thread_names_check_own(clock_now_ns());
         if (has_ending_key)
             pthread_setspecific(ending_key, log);
         own_writer = &log->writer;
@@ -123,14 +126,14 @@ void nvtx_log_commit(struct nvtx_writer *writer, size_t bytes) {
 }
 
 // Stops at the chunk that is the last one now, or a thread in a tight loop would keep us here.
-static void read_log(struct nvtx_log *log, const struct nvtx_reader *reader) {
+static void read_log(struct nvtx_log *log, nvtx_reader *reader, void *context) {
     uint64_t last_number = atomic_load_explicit(&log->last_chunk_number, memory_order_acquire);
     for (;;) {
         struct nvtx_chunk *chunk = log->read_chunk;
         size_t used = atomic_load_explicit(&chunk->used, memory_order_acquire);
         while (log->read_bytes < used) {
             const struct nvtx_event *event = (const void *)(chunk->entries + log->read_bytes);
-            reader->read_event(reader->context, log->number, log->thread.id, event);
+            reader(context, log->number, log->thread_id, event);
             log->read_bytes += event->bytes;
         }
         if (chunk->number == last_number)
@@ -141,17 +144,16 @@ static void read_log(struct nvtx_log *log, const struct nvtx_reader *reader) {
     }
 }
 
-void nvtx_log_drain(const struct nvtx_reader *reader) {
+void nvtx_log_drain(nvtx_reader *reader, void *context) {
     for (struct nvtx_log *log = atomic_exchange(&new_logs, NULL), *next; log; log = next) {
         next = log->next;
         log->next = known_logs;
         known_logs = log;
-        reader->meet_thread(reader->context, &log->thread);
     }
     for (struct nvtx_log **link = &known_logs; *link;) {
         struct nvtx_log *log = *link;
         bool has_ended = atomic_load_explicit(&log->thread_has_ended, memory_order_acquire);
-        read_log(log, reader);
+        read_log(log, reader, context);
         if (!has_ended) {
             link = &log->next;
             continue;

@@ -2,8 +2,8 @@
 #ifndef AGENT_NVTX_LOG_H
 #define AGENT_NVTX_LOG_H
 
+#include "gputap/basics.h"
 #include "nvtx_abi.h"
-#include "thread_names.h"
 
 enum nvtx_event_type { NVTX_PUSH, NVTX_POP, NVTX_START, NVTX_END, NVTX_MARK, NVTX_NAME };
 
@@ -51,16 +51,11 @@ struct nvtx_writer *nvtx_log_open(void);
 void *nvtx_log_reserve(struct nvtx_writer *writer, size_t bytes);
 void nvtx_log_commit(struct nvtx_writer *writer, size_t bytes);
 
-struct nvtx_reader {
-    void (*meet_thread)(void *context, const struct thread_identity *thread);
-    // `log_number` is never reused, unlike a thread's id.
-    void (*read_event)(void *context, uint64_t log_number, int32_t thread_id,
-                       const struct nvtx_event *event);
-    void *context;
-};
+// `log_number` is never reused, unlike a thread's id.
+typedef void nvtx_reader(void *context, uint64_t log_number, int32_t thread_id, const struct nvtx_event *event);
 
 // Hands over what has been logged so far, each thread's in order. Worker thread only.
-void nvtx_log_drain(const struct nvtx_reader *reader);
+void nvtx_log_drain(nvtx_reader *reader, void *context);
 
 void nvtx_log_reset_after_fork(void);
 

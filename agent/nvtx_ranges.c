@@ -186,18 +186,13 @@ static void read_event(void *context, uint64_t log_number, int32_t thread_id,
         pair(ranges, log_number, thread_id, event);
 }
 
-static void meet_thread(void *context, const struct thread_identity *thread) {
-    struct nvtx_ranges *ranges = context;
-    thread_names_note(ranges->thread_names, ranges->spool, thread);
-}
-
 void nvtx_ranges_drain(struct nvtx_ranges *ranges) {
     // uthash frees its table with the last item, which would happen at every outermost pop.
     static const struct nvtx_event PLACEHOLDER = {.bytes = sizeof PLACEHOLDER, .type = NVTX_END};
     if (!ranges->halves)
         add_half(ranges, &(struct range_key){0}, 0, &PLACEHOLDER);
     if (ranges->halves)
-        nvtx_log_drain(&(struct nvtx_reader){meet_thread, read_event, ranges});
+        nvtx_log_drain(read_event, ranges);
 }
 
 void nvtx_ranges_write_open(struct nvtx_ranges *ranges) {

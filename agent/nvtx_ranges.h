@@ -3,12 +3,10 @@
 #define AGENT_NVTX_RANGES_H
 
 #include "spool.h"
-#include "thread_names.h"
 
-// Starts zeroed but for the first two fields.
+// Starts zeroed but for the spool.
 struct nvtx_ranges {
     struct spool *spool;
-    struct thread_names *thread_names;
     struct half_range *halves; // Oldest first, after a placeholder.
     size_t half_bytes;
     int64_t last_open_key;

@@ -5,6 +5,7 @@
 #include "nvtx_ranges.h"
 #include "process_facts.h"
 #include "settings.h"
+#include "thread_names.h"
 #include "wakeup.h"
 
 #include <errno.h>
@@ -49,9 +50,8 @@ static struct spool *open_spool(void) {
 }
 
 static void trace(struct spool *spool) {
-    struct thread_names thread_names = {0};
-    struct translator translator = {spool, &thread_names, .worker_thread = (uint32_t)gettid()};
-    struct nvtx_ranges ranges = {.spool = spool, .thread_names = &thread_names};
+    struct translator translator = {spool, .worker_thread = (uint32_t)gettid()};
+    struct nvtx_ranges ranges = {.spool = spool};
     process_facts_write(spool, start_ns);
     spool_flush(spool);
 
@@ -67,6 +67,7 @@ static void trace(struct spool *spool) {
         nvtx_ranges_drain(&ranges);
         if (is_tick) {
             nvtx_ranges_write_open(&ranges);
+            thread_names_drain(spool);
             spool_flush(spool);
         }
         wakeup_wait_until(activity_is_starting() ? now_ns + MILLISECOND_NS : next_tick_ns);
@@ -76,13 +77,14 @@ static void trace(struct spool *spool) {
     nvtx_ranges_drain(&ranges);
     nvtx_ranges_write_open(&ranges);
     nvtx_ranges_free(&ranges);
-    thread_names_close(&thread_names, spool);
+    thread_names_drain(spool);
     spool_add(spool, RECORD_PROCESS_END, &end_record);
     spool_close(spool);
 }
 
 static void *run_worker(void *unused) {
     pthread_setname_np(pthread_self(), "gputap");
+    thread_names_skip_own();
     struct spool *spool = open_spool();
     if (spool)
         trace(spool);

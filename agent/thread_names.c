@@ -1,79 +1,73 @@
 #include "thread_names.h"
 
-#include "gputap/hash.h"
-
-#include <fcntl.h>
-#include <stdio.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+#include <utlist.h>
 
-enum { MAX_KNOWN_THREADS = 4096 };
+#define CHECK_INTERVAL_NS (100 * MILLISECOND_NS)
 
-struct known_thread {
-    UT_hash_handle hh;
-    struct thread_identity thread;
+enum { NAME_BYTES = 16, MAX_WAITING_REPORTS = 65536 };
+
+struct report {
+    struct report *next;
+    pid_t thread_id;
+    char name[NAME_BYTES];
 };
 
-void thread_identity_read_own(struct thread_identity *thread) {
-    *thread = (struct thread_identity){.id = gettid()};
-    prctl(PR_GET_NAME, thread->name);
-}
+static _Atomic(struct report *) reports; // Newest first.
+static _Atomic size_t report_count;
+static _Thread_local struct {
+    int64_t next_check_ns;
+    char name[NAME_BYTES];
+} own;
 
-static struct thread_identity look_up(int32_t id) {
-    struct thread_identity thread = {.id = id};
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/comm", id);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor >= 0) {
-        ssize_t bytes = read(descriptor, thread.name, sizeof thread.name);
-        thread.name[bytes > 0 ? bytes - 1 : 0] = '\0'; // In place of the newline.
-        close(descriptor);
-    }
-    return thread;
-}
-
-static struct known_thread *find(const struct thread_names *names, int32_t id) {
-    struct known_thread *known;
-    HASH_FIND(hh, names->known, &id, sizeof id, known);
-    return known;
-}
-
-static struct known_thread *add(struct thread_names *names, int32_t id) {
-    if (HASH_COUNT(names->known) == MAX_KNOWN_THREADS)
-        HASH_FREE_ALL(names->known);
-    struct known_thread *known = calloc(1, sizeof *known);
-    if (!known)
-        return NULL;
-    known->thread.id = id;
-    HASH_ADD(hh, names->known, thread.id, sizeof id, known);
-    if (known->hh.tbl)
-        return known;
-    free(known);
-    return NULL;
-}
-
-void thread_names_note(struct thread_names *names, struct spool *spool,
-                       const struct thread_identity *thread) {
-    struct known_thread *known = find(names, thread->id);
-    if (!known)
-        known = add(names, thread->id);
-    if (!known || !thread->name[0] || strcmp(known->thread.name, thread->name) == 0)
+static void report_own_name(void) {
+    char name[NAME_BYTES] = "";
+    prctl(PR_GET_NAME, name);
+    if (strcmp(name, own.name) == 0 || report_count >= MAX_WAITING_REPORTS)
         return;
-    known->thread = *thread;
-    spool_add_name(spool, NAMED_SYSTEM_THREAD, thread->id, thread->name);
-}
-
-void thread_names_meet(struct thread_names *names, struct spool *spool, int32_t id) {
-    if (find(names, id))
+    struct report *report = malloc(sizeof *report);
+    if (!report)
         return;
-    struct thread_identity thread = look_up(id);
-    thread_names_note(names, spool, &thread);
+    memcpy(own.name, name, sizeof name);
+    memcpy(report->name, name, sizeof name);
+    report->thread_id = gettid();
+    report_count++;
+    report->next = atomic_load(&reports);
+    while (!atomic_compare_exchange_weak(&reports, &report->next, report))
+        ;
 }
 
-void thread_names_close(struct thread_names *names, struct spool *spool) {
-    for (struct known_thread *known = names->known; known; known = known->hh.next) {
-        struct thread_identity thread = look_up(known->thread.id);
-        thread_names_note(names, spool, &thread);
+void thread_names_check_own(int64_t now_ns) {
+    if (now_ns < own.next_check_ns)
+        return;
+    own.next_check_ns = now_ns + CHECK_INTERVAL_NS;
+    int saved_errno = errno;
+    report_own_name();
+    errno = saved_errno;
+}
+
+void thread_names_skip_own(void) {
+    own.next_check_ns = INT64_MAX;
+}
+
+void thread_names_drain(struct spool *spool) {
+    struct report *oldest_first = NULL, *report, *next;
+    LL_FOREACH_SAFE (atomic_exchange(&reports, NULL), report, next)
+        LL_PREPEND(oldest_first, report);
+    LL_FOREACH_SAFE (oldest_first, report, next) {
+        spool_add_name(spool, NAMED_SYSTEM_THREAD, report->thread_id, report->name);
+        free(report);
+        report_count--;
     }
-    HASH_FREE_ALL(names->known);
+}
+
+void thread_names_reset_after_fork(void) {
+    atomic_store(&reports, NULL);
+    report_count = 0;
+    memset(&own, 0, sizeof own);
 }

@@ -1,29 +1,20 @@
-// Writes the names that the kernel has for the app's threads, each time one changes.
+// The names that the kernel has for the app's threads. A short-lived thread is gone before the
+// worker could ask /proc, so each thread reports its own.
 #ifndef AGENT_THREAD_NAMES_H
 #define AGENT_THREAD_NAMES_H
 
 #include "spool.h"
 
-struct thread_identity {
-    int32_t id;
-    char name[16];
-};
+// Reports the calling thread's name if that is new. It looks ten times a second at most, so it
+// suits a hot path. Keeps errno.
+void thread_names_check_own(int64_t now_ns);
 
-// A short-lived thread is gone before the worker could ask /proc, so threads describe themselves.
-void thread_identity_read_own(struct thread_identity *thread);
+// For the worker, which is not one of the app's threads.
+void thread_names_skip_own(void);
 
-// Worker thread only, as is all below. Starts zeroed.
-struct thread_names {
-    struct known_thread *known;
-};
+// Worker thread only.
+void thread_names_drain(struct spool *spool);
 
-void thread_names_note(struct thread_names *names, struct spool *spool,
-                       const struct thread_identity *thread);
-
-// Looks a thread up, unless it is known.
-void thread_names_meet(struct thread_names *names, struct spool *spool, int32_t id);
-
-// Notes the last names of the threads that still run, and frees the rest.
-void thread_names_close(struct thread_names *names, struct spool *spool);
+void thread_names_reset_after_fork(void);
 
 #endif

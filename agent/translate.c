@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+enum { WRAP_MARGIN = 1 << 16 };
+
 struct span {
     int64_t duration_ns, start_ns;
 };
@@ -32,10 +34,11 @@ static struct span span_of(uint64_t start, uint64_t end) {
 
 // CUPTI's ids wrap at 32 bits within hours; take the 64-bit id that is nearest to the latest.
 static int64_t widen(struct translator *translator, uint32_t correlation) {
-    if (correlation == 0)
+    int64_t distance = (int32_t)(correlation - (uint32_t)translator->latest_correlation);
+    int64_t wide = translator->latest_correlation + distance;
+    // 0 stands for "none", except just as the ids wrap.
+    if (correlation == 0 && (wide == 0 || llabs(distance) > WRAP_MARGIN))
         return RECORD_NULL;
-    int64_t wide = translator->latest_correlation +
-                   (int32_t)(correlation - (uint32_t)translator->latest_correlation);
     if (wide < 0)
         wide = correlation;
     if (wide > translator->latest_correlation)
@@ -144,9 +147,6 @@ static void translate_api(struct translator *translator, const struct cupti_api 
     if (!call)
         return;
     struct spool *spool = translator->spool;
-    if (record->thread != translator->last_api_thread)
-        thread_names_meet(translator->thread_names, spool, (int32_t)record->thread);
-    translator->last_api_thread = record->thread;
     if (call->resets_device && record->result == 0)
         translator->last_reset_ns = (int64_t)record->end;
 
@@ -262,7 +262,8 @@ static void note_reset(struct translator *translator, uint32_t device) {
 
 static void translate_context(struct translator *translator, const struct cupti_context *context,
                               size_t bytes) {
-    bool knows_green = CUPTI_HAS(context, bytes, multiprocessors);
+    bool knows_green = CUPTI_HAS(context, bytes, is_green);
+    bool knows_more = CUPTI_HAS(context, bytes, graphics_mode);
     bool is_green = knows_green && context->is_green;
     if (!is_green)
         note_reset(translator, context->device);
@@ -274,9 +275,8 @@ static void translate_context(struct translator *translator, const struct cupti_
                        .null_stream_id = context->null_stream,
                        .parent_context_id = is_green ? context->parent : RECORD_NULL,
                        .is_green = knows_green ? is_green : RECORD_NULL,
-                       .multiprocessors = is_green ? context->multiprocessors : RECORD_NULL,
-                       .graphics_mode = CUPTI_HAS(context, bytes, graphics_mode)
-                                            ? context->graphics_mode
+                       .multiprocessors = is_green && knows_more ? context->multiprocessors : RECORD_NULL,
+                       .graphics_mode = knows_more ? context->graphics_mode
                                             : RECORD_NULL,
                    });
 }

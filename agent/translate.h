@@ -4,12 +4,10 @@
 
 #include "cupti_abi.h"
 #include "spool.h"
-#include "thread_names.h"
 
 struct translator {
     struct spool *spool;
-    struct thread_names *thread_names;
-    uint32_t worker_thread, last_api_thread;
+    uint32_t worker_thread;
     int64_t latest_correlation;
     int64_t last_reset_ns;
     int64_t reset_before_context_ns[64]; // By device: `last_reset_ns` as of its latest context.

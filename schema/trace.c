@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #define BUSY_TIMEOUT_MS 5000
@@ -19,7 +20,8 @@ EMBED(WRITING_SQL, "schema/writing.sql");
 // The start of every SQLite file. Numbers are big-endian.
 struct database_header {
     char magic[16];
-    uint8_t unused[52];
+    uint16_t page_bytes;
+    uint8_t unused[50];
     uint32_t application_id;
 };
 
@@ -106,7 +108,8 @@ static const char *find_fault(const char *path) {
         return "it is empty";
     if (memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0)
         return "it is not a gputap trace, nor any SQLite file";
-    if (bytes < sizeof header)
+    // SQLite notices missing pages, but reads zeros for the missing part of one.
+    if (bytes < sizeof header || status.st_size % MAX(ntohs(header.page_bytes), 1) != 0)
         return "it is cut short";
     return ntohl(header.application_id) == TRACE_APPLICATION_ID
                ? NULL

@@ -155,8 +155,8 @@ CREATE VIEW api_calls AS SELECT
         AS versioned_name -- As CUPTI has it, such as `cudaLaunchKernel_v7000`.
 FROM api_events e LEFT JOIN api_shapes s ON s.id = e.shape_id;
 
--- Each wait for the GPU, timed on the host. CUPTI also reports a `cudaEventQuery` or
--- `cudaStreamQuery` that finds the work done; those have a call only with `--api all`.
+-- Each wait for the GPU, timed on the host. With `--api all`, or a CUPTI before 12.5, so is a
+-- `cudaEventQuery` or `cudaStreamQuery` that finds the work done.
 CREATE VIEW synchronizations AS SELECT
     CASE e.kind WHEN 1 THEN 'event' WHEN 2 THEN 'stream_wait_event' WHEN 3 THEN 'stream'
         WHEN 4 THEN 'context' END
@@ -355,13 +355,13 @@ LEFT JOIN process_starts p ON p.process_id = k.process_id
 LEFT JOIN process_ends x ON x.process_id = k.process_id
 LEFT JOIN cuda_starts c ON c.process_id = k.process_id;
 
--- Each host thread that has a name.
+-- Each host thread that made a traced call, or was named through NVTX.
 CREATE VIEW threads AS SELECT
     process_id,
     object_id AS thread_id,
     coalesce(max(CASE object WHEN 1 THEN text END), max(text))
         AS name, -- The name given through NVTX, or else the system's.
-    max(CASE object WHEN 0 THEN text END) AS system_name -- The last one seen in `/proc`.
+    max(CASE object WHEN 0 THEN text END) AS system_name -- As set by `pthread_setname_np`, or inherited.
 FROM name_records JOIN texts ON id = name_id
 WHERE object IN (0, 1) GROUP BY process_id, object_id;
 

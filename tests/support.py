@@ -74,7 +74,7 @@ def find_nsys():
     return os.environ.get("NSYS") or shutil.which("nsys") or max(bundled, default=None)
 
 
-def nsys_command(output):
+def nsys_command(output, traced="cuda,nvtx"):
     """Nsight Systems at the detail of gputap's defaults, and with its own sampling off."""
-    flags = "-t cuda,nvtx -s none --cpuctxsw=none --cuda-graph-trace=node -f true"
+    flags = f"-t {traced} -s none --cpuctxsw=none --cuda-graph-trace=node -f true"
     return [find_nsys(), "profile", *flags.split(), "-o", str(output)]

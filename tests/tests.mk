@@ -1,3 +1,92 @@
+# The targets that test, measure and lint. The top Makefile includes this.
+
+CUDA_HOME ?= /usr/local/cuda
+HAS_TOOLKIT = $(wildcard $(CUDA_HOME)/include/nvtx3/nvToolsExt.h)
+PYTEST = BUILD=$(BUILD) pytest
+SUBMAKE = $(MAKE) -j$$(nproc) WERROR=-Werror
+LINK = mkdir -p $(@D) && echo "LD $@" && $(CC) $(BASE_FLAGS) $(CFLAGS) $(LDFLAGS)
+
+# CUPTI's API versions in CUDA 12.1, 12.6, 13.0 and 13.2.
+STANDINS = $(patsubst %,$(BUILD)/tests/cupti-%/libcupti.so.12,18 24) \
+	$(patsubst %,$(BUILD)/tests/cupti-%/libcupti.so.13,130001 130200)
+GPU_PROGRAMS = $(patsubst tests/gpu/programs/%.cu,$(BUILD)/tests/gpu/%, \
+	$(wildcard tests/gpu/programs/*.cu))
+
+$(STANDINS): tests/standin/cupti.c tests/standin/standin.h agent/cupti_abi.h | dependencies
+	@$(LINK) $(INCLUDES_tests) -DSTANDIN_VERSION=$(subst cupti-,,$(notdir $(@D))) \
+		-shared -fPIC -Wl,-soname,$(@F) $< -o $@
+
+$(BUILD)/tests/app: $(call objects,tests/standin/app*.c)
+	@$(LINK) $^ -o $@
+
+$(BUILD)/tests/nvtx_client: tests/abi/nvtx_client.c agent/nvtx_abi.h
+	@$(LINK) -Iagent -isystem $(CUDA_HOME)/include $< -o $@
+
+# Archives, so that a test takes only the parts that it uses.
+$(BUILD)/tests/parts.a: $(AGENT_OBJECTS) $(filter-out %/main.o,$(COMMAND_OBJECTS))
+	@mkdir -p $(@D) && rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/tests/unit_tests: $(call objects,tests/unit/*.c) $(BUILD)/tests/parts.a
+	@$(LINK) $^ -lcunit $(COMMAND_LIBRARIES) -o $@
+
 $(BUILD)/tests/gpu/%: tests/gpu/programs/%.cu tests/gpu/programs/check.h
 	@mkdir -p $(@D)
 	$(NVCC) -O2 $< -o $@ -lcuda
+
+$(BUILD)/tests/bench/%: tests/bench/%.cu
+	@mkdir -p $(@D)
+	$(NVCC) -O2 $< -o $@
+
+.PHONY: test-programs run-tests gpu-programs bench-programs
+
+test-programs: all $(STANDINS) $(BUILD)/tests/app $(BUILD)/tests/unit_tests \
+	$(if $(HAS_TOOLKIT),$(BUILD)/tests/nvtx_client)
+gpu-programs: all $(GPU_PROGRAMS)
+bench-programs: all $(BUILD)/tests/bench/loops
+
+run-tests: test-programs
+	$(BUILD)/tests/unit_tests
+	$(PYTEST) tests/e2e
+
+test:
+	@scripts/packages.sh install build test python
+	@$(SUBMAKE) run-tests
+	@$(SUBMAKE) run-tests BUILD=$(BUILD)/asan \
+		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+	$(if $(HAS_TOOLKIT),python3 tests/abi/check_abi.py $(CUDA_HOME), \
+		@echo "No CUDA toolkit: the check against its headers is skipped.")
+
+test-gpu:
+	@scripts/packages.sh install build python
+	@if nvidia-smi -L >/dev/null 2>&1; then $(SUBMAKE) gpu-programs; fi
+	$(PYTEST) -rs tests/gpu
+
+test-abi:
+	tests/abi/all_versions.sh $(abspath $(BUILD))/cupti
+
+bench:
+	@if nvidia-smi -L >/dev/null 2>&1; then $(SUBMAKE) bench-programs; fi
+	BUILD=$(BUILD) PYTHONPATH=tests python3 tests/bench/bench.py $(BENCH_FLAGS)
+
+C_FILES = $(wildcard include/*/*.h $(addsuffix /*.[ch],agent schema collector tools tools/* tests/* tests/*/*))
+CUDA_FILES = $(wildcard demo/*.cu tests/*/*.cu tests/*/*/*.cu)
+
+lint:
+	@scripts/packages.sh install build test python lint
+	@PATH="$$PATH:$(abspath $(BUILD))/ruff/bin"; export PATH; scripts/provide_ruff.sh $(BUILD)/ruff \
+		&& ruff check --quiet && ruff format --quiet --check
+	clang-format --dry-run --Werror $(C_FILES) $(CUDA_FILES)
+	shellcheck .ci/run $(wildcard */*.sh */*/*.sh)
+	mypy scripts
+	@$(MAKE) -j$$(nproc) --keep-going $(TIDY_TARGETS)
+
+TIDY_TARGETS = $(addprefix tidy/,$(filter-out $(if $(HAS_TOOLKIT),,tests/abi/%), \
+	$(filter %.c,$(C_FILES))))
+tidy/%:
+	@echo "TIDY $*"
+	@clang-tidy --quiet $* -- -std=gnu17 -D_GNU_SOURCE -DSTANDIN_VERSION=130001 $(call includes,$*) \
+		-isystem $(CUDA_HOME)/include -fno-caret-diagnostics
+
+format:
+	clang-format -i $(C_FILES) $(CUDA_FILES)
+	PATH="$$PATH:$(BUILD)/ruff/bin" ruff format --quiet

@@ -50,7 +50,8 @@ def test_same_results_and_same_kernels_as_nsys(tmp_path, package, function, laun
 
     if not find_nsys():
         pytest.skip("Nsight Systems is not installed")
-    run(*nsys_command(tmp_path / "peer"), "--export=sqlite", *program)
+    # Without NVTX, on whose payloads from JAX the importer of nsys 2025.3 stops.
+    run(*nsys_command(tmp_path / "peer", traced="cuda"), "--export=sqlite", *program)
     theirs = Trace(tmp_path / "peer.sqlite").mapping(
         "select value, count(*) from CUPTI_ACTIVITY_KIND_KERNEL"
         " join StringIds on id = mangledName group by 1"

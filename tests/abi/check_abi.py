@@ -1,0 +1,161 @@
+"""Usage: check_abi.py TOOLKIT
+
+Checks the agent's own declarations against the headers of a CUDA toolkit or CUPTI package, and
+the record sizes of the stand-in libcupti against the real library's.
+"""
+
+import ctypes
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# Ours: NVIDIA's family of structs, then our field=theirs. One name where the two are alike.
+COPY = (
+    "copy.kind=kind copy.direction=copyKind copy.src_kind=srcKind copy.dst_kind=dstKind"
+    " copy.flags=flags copy.bytes=bytes copy.start=start copy.end=end copy.device=deviceId"
+    " copy.context=contextId copy.stream=streamId "
+)
+PLACE = "device=deviceId context=contextId stream=streamId "
+GRAPH = "graph_node=graphNodeId graph=graphId correlation=correlationId "
+RECORDS = {
+    "kernel": "Kernel start end name cache_config=cacheConfig registers=registersPerThread"
+    " grid_x=gridX grid_y=gridY grid_z=gridZ block_x=blockX block_y=blockY block_z=blockZ"
+    " static_shared=staticSharedMemory dynamic_shared=dynamicSharedMemory launch_type=launchType"
+    " local_per_thread=localMemoryPerThread shared_executed=sharedMemoryExecuted"
+    " cluster_x=clusterX cluster_y=clusterY cluster_z=clusterZ local_total=localMemoryTotal_v2 "
+    + PLACE + GRAPH,
+    "memcpy": "Memcpy copy_count=copyCount " + COPY + GRAPH,
+    "peer_memcpy": "MemcpyPtoP src_device=srcDeviceId dst_device=dstDeviceId " + COPY + GRAPH,
+    "memset": "Memset value bytes start end flags memory_kind=memoryKind " + PLACE + GRAPH,
+    "api": "API start end callback=cbid thread=threadId correlation=correlationId"
+    " result=returnValue",
+    "graph": "GraphTrace start end correlation=correlationId graph=graphId " + PLACE,
+    "synchronization": "Synchronization type start end correlation=correlationId"
+    " context=contextId stream=streamId event=cudaEventId",
+    "memory": "Memory address bytes name operation=memoryOperationType memory_kind=memoryKind"
+    " correlation=correlationId time=timestamp is_async=isAsync"
+    " pool_type=memoryPoolConfig.memoryPoolType pool_address=memoryPoolConfig.address"
+    " pool_bytes=memoryPoolConfig.pool.size pool_used_bytes=memoryPoolConfig.utilizedSize " + PLACE,
+    "pool": "MemoryPool address operation=memoryPoolOperationType type=memoryPoolType bytes=size"
+    " correlation=correlationId device=deviceId keep_bytes=minBytesToKeep time=timestamp"
+    " release_threshold=releaseThreshold used_bytes=utilizedSize",
+    "unified_memory": "UnifiedMemoryCounter start end address counter=counterKind bytes=value"
+    " src=srcId dst=dstId cause=flags",
+    "unified_memory_config": "UnifiedMemoryCounterConfig scope enable counter=kind device=deviceId",
+    "overhead": "Overhead start end overhead_kind=overheadKind object_kind=objectKind"
+    " thread=objectId.pt.threadId correlation=correlationId data=overheadData",
+    "device": "Device flags id uuid name memory_bandwidth_kb_per_s=globalMemoryBandwidth"
+    " memory_bytes=globalMemorySize constant_memory_bytes=constantMemorySize"
+    " l2_cache_bytes=l2CacheSize threads_per_warp=numThreadsPerWarp core_clock_khz=coreClockRate"
+    " copy_engines=numMemcpyEngines multiprocessors=numMultiprocessors"
+    " max_instructions_per_cycle=maxIPC max_warps_per_multiprocessor=maxWarpsPerMultiprocessor"
+    " max_blocks_per_multiprocessor=maxBlocksPerMultiprocessor"
+    " max_shared_bytes_per_multiprocessor=maxSharedMemoryPerMultiprocessor"
+    " max_registers_per_multiprocessor=maxRegistersPerMultiprocessor"
+    " max_registers_per_block=maxRegistersPerBlock max_threads_per_block=maxThreadsPerBlock"
+    " max_shared_bytes_per_block=maxSharedMemoryPerBlock max_block_x=maxBlockDimX"
+    " max_block_y=maxBlockDimY max_block_z=maxBlockDimZ max_grid_x=maxGridDimX"
+    " max_grid_y=maxGridDimY max_grid_z=maxGridDimZ compute_major=computeCapabilityMajor"
+    " compute_minor=computeCapabilityMinor ecc_enabled=eccEnabled is_visible=isCudaVisible"
+    " mig_enabled=isMigEnabled gpu_instance_id=gpuInstanceId mig_uuid=migUuid numa_id=numaId"
+    " compute_instance_id=computeInstanceId is_numa_node=isNumaNode texture_clusters=numTpcs",
+    "context": "Context context=contextId device=deviceId api=computeApiKind"
+    " null_stream=nullStreamId parent=parentContextId is_green=isGreenContext"
+    " multiprocessors=numMultiprocessors graphics_mode=cigMode",
+    "stream": "Stream priority flag context=contextId stream=streamId correlation=correlationId",
+}  # fmt: skip
+KINDS = (
+    "MEMCPY MEMSET DRIVER RUNTIME DEVICE CONTEXT OVERHEAD STREAM SYNCHRONIZATION"
+    " KERNEL=CONCURRENT_KERNEL PEER_MEMCPY=MEMCPY2 UNIFIED_MEMORY=UNIFIED_MEMORY_COUNTER"
+    " INTERNAL_LAUNCH=INTERNAL_LAUNCH_API MEMORY=MEMORY2 POOL=MEMORY_POOL GRAPH=GRAPH_TRACE"
+    " END_OF_BUFFER=FORCE_INT"
+)
+COUNTER = "ACTIVITY_UNIFIED_MEMORY_COUNTER"
+CONSTANTS = (
+    "OK=SUCCESS NOT_READY=ERROR_NOT_READY NOT_INITIALIZED=ERROR_NOT_INITIALIZED"
+    " DOMAIN_DRIVER=CB_DOMAIN_DRIVER_API DOMAIN_RUNTIME=CB_DOMAIN_RUNTIME_API"
+    " FLUSH_FORCED=ACTIVITY_FLAG_FLUSH_FORCED THREAD_ID_SYSTEM=ACTIVITY_THREAD_ID_TYPE_SYSTEM"
+    " ATTRIBUTE_ZEROED_BUFFERS=ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER"
+    " FLAG_ASYNC=ACTIVITY_FLAG_MEMCPY_ASYNC FLAG_ASYNC=ACTIVITY_FLAG_MEMSET_ASYNC"
+    " OBJECT_THREAD=ACTIVITY_OBJECT_THREAD POOL_LOCAL=ACTIVITY_MEMORY_POOL_TYPE_LOCAL"
+    " OVERHEAD_COMMAND_BUFFER_FULL=ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL"
+    " POOL_TRIMMED=ACTIVITY_MEMORY_POOL_OPERATION_TYPE_TRIMMED"
+    " COUNTER_HOST_TO_DEVICE=ACTIVITY_MEMCPY_KIND_HTOD COUNTER_DEVICE_TO_HOST=ACTIVITY_MEMCPY_KIND_DTOH"
+    " COUNTER_DEVICE_TO_DEVICE=ACTIVITY_MEMCPY_KIND_DTOD"
+    f" COUNTER_SCOPE_ALL_DEVICES={COUNTER}_SCOPE_PROCESS_ALL_DEVICES"
+    f" COUNTER_HOST_TO_DEVICE={COUNTER}_KIND_BYTES_TRANSFER_HTOD"
+    f" COUNTER_DEVICE_TO_HOST={COUNTER}_KIND_BYTES_TRANSFER_DTOH"
+    f" COUNTER_DEVICE_TO_DEVICE={COUNTER}_KIND_BYTES_TRANSFER_DTOD"
+)
+
+
+def pairs(text):
+    return [(word.split("=")[0], word.split("=")[-1]) for word in text.split()]
+
+
+def assertions(headers):
+    for ours, description in RECORDS.items():
+        family, fields = description.split(" ", 1)
+        versions = re.findall(rf"\}}\s*CUpti_Activity{family}(\d*);", headers)
+        theirs = f"CUpti_Activity{family}{max(versions, key=lambda text: int(text or 0))}"
+        end = re.search(rf"\}}\s*{theirs};", headers).start()
+        body = headers[headers.rindex("typedef", 0, end) : end]
+        for our_field, their_field in pairs(fields):
+            mine = f"struct cupti_{ours}, {our_field}"
+            if re.search(rf"\b{their_field.split('.')[0]};", body):
+                other = f"{theirs}, {their_field}"
+                yield f"offsetof({mine}) == offsetof({other}) && SIZE({mine}) == SIZE({other})"
+            elif (ours, our_field) != ("context", "multiprocessors"):  # CUPTI_HAS must miss it.
+                yield f"offsetof({mine}) + SIZE({mine}) > sizeof({theirs})"
+    yield "CUPTI_INVALID_STREAM_ID == CUPTI_NO_ID || CUPTI_INVALID_STREAM_ID == 0"
+    for ours, theirs in pairs(KINDS):
+        yield f"(long)CUPTI_KIND_{ours} == (long)CUPTI_ACTIVITY_KIND_{theirs}"
+    for ours, theirs in pairs(CONSTANTS):
+        if "COMMAND_BUFFER" not in theirs or theirs in headers:
+            yield f"(long)CUPTI_{ours} == (long)CUPTI_{theirs}"
+
+
+def compile_c(*arguments, source=None):
+    command = [os.environ.get("CC", "cc"), "-D_GNU_SOURCE", f"-I{ROOT}/agent", f"-I{ROOT}/include"]
+    subprocess.run([*command, *map(str, arguments)], input=source, text=True, check=True)
+
+
+def record_sizes(path):
+    library = ctypes.CDLL(str(path))
+    kinds = re.findall(r"CUPTI_KIND_\w+ = (\d\d?),", (ROOT / "agent/cupti_abi.h").read_text())
+    sizes = {}
+    for kind in map(int, kinds):
+        words = (ctypes.c_uint64 * 128)(*[kind] * 128)
+        record = ctypes.c_void_p(ctypes.addressof(words))
+        library.cuptiActivityGetNextRecord(words, ctypes.c_size_t(1024), ctypes.byref(record))
+        sizes[kind] = record.value - ctypes.addressof(words)
+    assert all(sizes.values()), sizes
+    return sizes
+
+
+def check(toolkit):
+    include = next(toolkit.glob("**/cupti_activity.h")).parent
+    headers = re.sub(r"/\*.*?\*/", "", (include / "cupti_activity.h").read_text(), flags=re.S)
+    lines = [f'_Static_assert({test}, "{test}");' for test in assertions(headers)]
+    prelude = '#include <cupti_activity.h>\n#include "cupti_abi.h"\n'
+    prelude += "#define SIZE(type, field) sizeof(((type *)0)->field)\n"
+    source = prelude + "\n".join(lines)
+    compile_c(f"-I{include}", f"-I{toolkit}/include", "-fsyntax-only", "-xc", "-", source=source)
+
+    version = re.search(r"define CUPTI_API_VERSION (\d+)", (include / "cupti_version.h").read_text())
+    with tempfile.TemporaryDirectory() as folder:
+        standin = Path(folder, "standin.so")
+        compile_c("-shared", "-fPIC", f"-DSTANDIN_VERSION={version[1]}",
+                  ROOT / "tests/standin/cupti.c", "-o", standin)  # fmt: skip
+        real = record_sizes(next(toolkit.glob("**/libcupti.so.1[23]")))
+        assert record_sizes(standin) == real, (record_sizes(standin), real)
+    print(f"CUPTI API version {version[1]}: {len(lines)} layouts and constants, and all sizes, agree")
+
+
+if __name__ == "__main__":
+    check(Path(sys.argv[1]).resolve())

@@ -1,0 +1,62 @@
+"""Times a program under several tracers in paired turns.
+
+Run one after another, variants differ by more than the tracers cost. So all stay alive at once,
+pinned to the same core, and take short turns in random order; each round gives one ratio.
+"""
+
+import os
+import random
+import select
+import statistics
+import subprocess
+import time
+
+START_LIMIT_S = 300
+WARM_UP_ROUNDS = 3
+
+
+class Contestant:
+    def __init__(self, name, prefix, environment, program, folder):
+        self.name = name
+        self.log = folder / f"{name}.log"
+        fifos = [folder / f"{name}.{end}" for end in ("requests", "replies")]
+        for fifo in fifos:
+            os.mkfifo(fifo)
+        self.requests, self.replies = (os.open(fifo, os.O_RDWR) for fifo in fifos)
+        core = max(os.sched_getaffinity(0))
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [str(word) for word in (*prefix, *program, *fifos, core)],
+                env={**os.environ, **environment},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+
+    def take_turn(self, workload):
+        """Returns nanoseconds per operation."""
+        os.write(self.requests, f"{workload}\n".encode())
+        deadline = time.monotonic() + START_LIMIT_S
+        while not select.select([self.replies], [], [], 1)[0]:
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{self.name} gave no answer:\n{self.log.read_text()[-2000:]}")
+        elapsed, count = os.read(self.replies, 100).split()
+        return int(elapsed) / int(count)
+
+    def dismiss(self):
+        os.write(self.requests, b"quit\n")
+
+
+def play(contestants, workload, rounds):
+    """Returns each contestant's time per operation in each round."""
+    order = random.Random(0)
+    times = {contestant.name: [] for contestant in contestants}
+    for _ in range(WARM_UP_ROUNDS + rounds):
+        for contestant in order.sample(contestants, len(contestants)):
+            times[contestant.name].append(contestant.take_turn(workload))
+    return {name: values[WARM_UP_ROUNDS:] for name, values in times.items()}
+
+
+def added(times, baseline):
+    """Returns the quartiles of the time added in each round, as a share of the baseline's."""
+    return statistics.quantiles([a / b - 1 for a, b in zip(times, baseline, strict=True)], n=4)

@@ -1,0 +1,120 @@
+import csv
+import io
+import json
+import os
+import sqlite3
+from pathlib import Path
+
+import pytest
+from support import GPUTAP, gputap, run
+
+LABELS = ['a,"b"\r\nc', "'); drop table texts; --", "\x1b[2J\x9b世", "back\\slash", ""]
+
+
+@pytest.fixture
+def path(trace_of):
+    return trace_of("init", "kernel", *(f"mark name={label}" for label in LABELS)).path
+
+
+def query(path, sql, *options, **keywords):
+    return gputap("query", path, sql, *options, **keywords)
+
+
+def test_table(path):
+    assert query(path, "select '世' name, 1234567 n union all select null, 1.5").stdout == (
+        "name        n\n----  -------\n世    1234567\n          1.5\n"
+    )
+
+
+def test_table_goes_on_past_its_sample(path):
+    sql = "with recursive n(i) as (select 1 union all select i + 1 from n limit 2500) select i from n"
+    assert query(path, sql).stdout.split()[2:] == [str(i) for i in range(1, 2501)]
+
+
+def test_json_keeps_types_and_64_bits(path):
+    sql = "select 9007199254740993 i, 0.1 + 0.2 r, 2.0 w, null n, x'00ff' b, 1e999 big"
+    assert query(path, sql, "--format", "json").stdout == (
+        '[\n  {"i": 9007199254740993, "r": 0.30000000000000004, "w": 2.0, "n": null, "b": "00ff",'
+        ' "big": null}\n]\n'
+    )
+    assert query(path, "select 1 where 0", "--format", "JSON").stdout == "[]\n"
+    assert query(path, "select 1 n where 0", "--format", "csv").stdout == "n\n"
+
+
+def test_labels_stay_text_in_every_format(path):
+    sql = "select name, 1 from marks order by time_ns"
+    assert [row["name"] for row in json.loads(query(path, sql, "--format=json").stdout)] == LABELS
+    with open("out.csv", "wb") as out:
+        run("sh", "-c", '"$@" > out.csv', "sh", GPUTAP, "query", path, sql, "--format=csv")
+    with open(out.name, newline="", encoding="utf-8") as out:
+        assert [row["name"] for row in csv.DictReader(out)] == LABELS
+    table = query(path, sql).stdout
+    assert len(table.splitlines()) == 2 + len(LABELS)
+    assert "\\x1b[2J\\xc2\\x9b世" in table
+
+
+def test_csv_holds_no_formula(path):
+    output = query(path, "select '=1+1' a, -1 b", "--format=csv").stdout
+    assert list(csv.reader(io.StringIO(output))) == [["a", "b"], ["'=1+1", "-1"]]
+
+
+def test_names_that_are_not_utf8_can_be_read_by_any_client(trace_of):
+    trace = trace_of("init", os.fsdecode(b"kernel name=a\xff"), os.fsdecode(b"kernel name=a\xfe"))
+    assert trace.rows("select name from kernels order by start_ns") == [("a\\xff",), ("a\\xfe",)]
+
+
+def test_sql_as_editors_save_it(path):
+    sql = "\ufeff-- count\r\nSELECT count(*) n\r\nFROM Kernels;\r\n-- done\r\n"
+    assert query(path, sql, "--format=csv").stdout == "n\n1\n"
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("delete from texts", "only a statement that reads"),
+        ("attach 'other.db' as other", "only a statement that reads"),
+        ("vacuum into 'other.db'", "only a statement that reads"),
+        ("pragma journal_mode = wal", "only a statement that reads"),
+        ("select 1; drop table texts", "more than one statement"),
+        (" ", "no statement"),
+        ("select nothing_such from kernels", "no such column: nothing_such"),
+        ("select abs(-9223372036854775807 - 1)", "integer overflow"),
+    ],
+)
+def test_bad_sql_changes_nothing(path, sql, message):
+    before = path.read_bytes()
+    assert message in query(path, sql, status=2).stderr
+    assert (os.listdir(), path.read_bytes()) == (["trace.db"], before)
+
+
+def test_a_full_disk_is_an_error(path):
+    result = run("sh", "-c", '"$@" > /dev/full', "sh", GPUTAP, "query", path, "select 1", status=2)
+    assert "cannot write the output" in result.stderr
+
+
+def execute(path, sql):
+    database = sqlite3.connect(path)
+    database.execute(sql)
+    database.close()
+
+
+@pytest.mark.parametrize("command", [["query", "bad", "select count(*) from kernels"], ["report", "bad"]])
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda bad: bad.unlink(), "No such file"),
+        (lambda bad: bad.write_text(""), "it is empty"),
+        (lambda bad: bad.write_text("name,time\n" * 50), "not a gputap trace"),
+        (lambda bad: execute(bad, "pragma application_id = 0"), "a SQLite file, but not"),
+        (lambda bad: execute(bad, "pragma user_version = 99"), "from a newer gputap"),
+        (lambda bad: os.truncate(bad, 50), "cut short"),
+        (lambda bad: os.truncate(bad, bad.stat().st_size - 4096), "cut short"),
+        (lambda bad: os.truncate(bad, bad.stat().st_size - 1), "cut short"),
+        (lambda bad: bad.unlink() or bad.mkdir(), "gputap collect"),
+    ],
+)
+def test_what_is_no_whole_trace_is_refused(path, command, spoil, message):
+    spoil(path.rename(Path("bad")))
+    result = gputap(*command, status=2)
+    assert message in result.stderr
+    assert result.stdout == ""

@@ -1,0 +1,145 @@
+// Runs the steps, and has the verbs that concern the process itself.
+#include "app.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char **next_step;
+
+static void run_step(const char *step);
+
+const char *step_name(const char *step, const char *otherwise) {
+    const char *name = strstr(step, " name=");
+    return name ? name + strlen(" name=") : otherwise;
+}
+
+int64_t step_number(const char *step, const char *key, int64_t otherwise) {
+    char pattern[32];
+    int length = snprintf(pattern, sizeof pattern, " %s=", key);
+    const char *found = strstr(step, pattern), *name = step_name(step, NULL);
+    return found && (!name || found < name) ? strtoll(found + length, NULL, 0) : otherwise;
+}
+
+void *load_injection(const char *variable, const char *entry_point) {
+    const char *path = getenv(variable);
+    void *library = path ? dlopen(path, RTLD_LAZY) : NULL;
+    if (path && !library) {
+        fprintf(stderr, "app: %s\n", dlerror());
+        abort();
+    }
+    return library ? dlsym(library, entry_point) : NULL;
+}
+
+static void load(const char *step) {
+    if (!dlopen(step_name(step, ""), RTLD_LAZY))
+        abort();
+}
+
+static void pause_for(const char *step) {
+    usleep((useconds_t)step_number(step, "ms", 0) * 1000);
+}
+
+static void print(const char *step) {
+    puts(step_name(step, ""));
+    fflush(stdout);
+}
+
+static void touch(const char *step) {
+    close(open(step_name(step, ""), O_WRONLY | O_CREAT, 0600));
+}
+
+static void await(const char *step) {
+    for (int i = 0; i < 60000 && access(step_name(step, ""), F_OK) != 0; i++)
+        usleep(1000);
+}
+
+static void change_directory(const char *step) {
+    if (chdir(step_name(step, "/")) != 0)
+        abort();
+}
+
+static void *run_in_thread(void *step) {
+    pthread_setname_np(pthread_self(), "helper");
+    run_step(step);
+    return NULL;
+}
+
+// Runs the next step in `count` threads at once.
+static void run_threads(const char *step) {
+    pthread_t threads[256];
+    int64_t count = step_number(step, "count", 1);
+    for (int64_t i = 0; i < count; i++)
+        pthread_create(&threads[i], NULL, run_in_thread, *next_step);
+    for (int64_t i = 0; i < count; i++)
+        if (step_number(step, "detach", 0))
+            pthread_detach(threads[i]);
+        else
+            pthread_join(threads[i], NULL);
+    next_step++;
+}
+
+// The child takes the next `steps` steps, of which the last should end it; the parent skips them.
+static void fork_child(const char *step) {
+    pid_t child = fork();
+    if (child == 0)
+        return;
+    next_step += step_number(step, "steps", 1);
+    int status;
+    if (step_number(step, "wait", 1) && (waitpid(child, &status, 0) != child || status != 0))
+        abort();
+}
+
+static void call_exit(const char *step) {
+    exit((int)step_number(step, "status", 0));
+}
+
+static void call_immediate_exit(const char *step) {
+    _exit((int)step_number(step, "status", 0));
+}
+
+static void send_signal(const char *step) {
+    kill(getpid(), (int)step_number(step, "number", SIGKILL));
+}
+
+static const struct verb PROCESS_VERBS[] = {
+    {"load", load},
+    {"sleep", pause_for},
+    {"print", print},
+    {"touch", touch},
+    {"await", await},
+    {"chdir", change_directory},
+    {"threads", run_threads},
+    {"fork", fork_child},
+    {"exit", call_exit},
+    {"_exit", call_immediate_exit},
+    {"signal", send_signal},
+    {0},
+};
+
+static void run_step(const char *step) {
+    const struct verb *const lists[] = {PROCESS_VERBS, CUDA_VERBS, NVTX_VERBS};
+    size_t length = strcspn(step, " ");
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (const struct verb *verb = lists[i]; verb->name; verb++) {
+            if (strlen(verb->name) == length && strncmp(verb->name, step, length) == 0) {
+                verb->run(step);
+                return;
+            }
+        }
+    }
+    fprintf(stderr, "app: no such step: %s\n", step);
+    abort();
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    for (next_step = argv + 1; *next_step;)
+        run_step(*next_step++);
+}

@@ -1,0 +1,262 @@
+// The verbs that stand in for CUDA: each hands the stand-in libcupti the records that it would make.
+#include "app.h"
+#include "cupti_abi.h"
+#include "standin.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define EMIT(record) emit(&(record), sizeof(record), false)
+#define NUMBER(key, otherwise) ((uint32_t)step_number(step, key, otherwise))
+
+static const struct standin *cupti;
+static _Atomic uint32_t last_correlation;
+static _Atomic uint64_t gpu_free_ns;
+static uint64_t init_ns;
+static uint32_t context_id;
+
+static void emit(const void *record, size_t bytes, bool is_incomplete) {
+    if (cupti)
+        cupti->emit(record, bytes, is_incomplete);
+}
+
+static uint64_t now(void) {
+    return cupti ? cupti->now() : 0;
+}
+
+static uint32_t call(const char *symbol) {
+    struct cupti_api api = {.correlation = ++last_correlation, .thread = (uint32_t)gettid()};
+    if (cupti && cupti->find_call(symbol, &api.kind, &api.callback)) {
+        api.start = now();
+        api.end = now();
+        EMIT(api);
+    }
+    return api.correlation;
+}
+
+// Work runs for `ns`, from `at` after init if that is given, or else after the work before it.
+static void schedule(const char *step, uint64_t *start, uint64_t *end) {
+    int64_t at = step_number(step, "at", -1);
+    uint64_t now_ns = now(), free_ns = gpu_free_ns;
+    *start = at >= 0 ? init_ns + (uint64_t)at : now_ns > free_ns ? now_ns : free_ns;
+    gpu_free_ns = *end = *start + (uint64_t)step_number(step, "ns", 1000);
+}
+
+static void add_context(const char *step) {
+    struct cupti_context context = {CUPTI_KIND_CONTEXT, ++context_id, NUMBER("device", 0), 1, 7,
+                                    .graphics_mode = 1};
+    struct cupti_stream stream = {CUPTI_KIND_STREAM, context_id, 7, -2, 3, 1};
+    EMIT(context);
+    EMIT(stream);
+}
+
+// `gpus` devices are visible, from the UUID `first` on, and `hidden` more are not.
+static void add_devices(const char *step) {
+    for (uint32_t i = 0, count = NUMBER("gpus", 1); i < count + NUMBER("hidden", 0); i++) {
+        struct cupti_device device = {
+            CUPTI_KIND_DEVICE,     1,
+            .memory_bytes = UINT64_C(80) << 30,
+            .multiprocessors = 132,
+            .compute_major = 9,
+            .id = i < count ? i : 0,
+            .uuid = {(uint8_t)(NUMBER("first", 0) + i), [15] = 0xEF},
+            .name = "Stand-in GPU",
+            .is_visible = i < count,
+            .mig_enabled = (uint8_t)NUMBER("mig", 0),
+            .gpu_instance_id = CUPTI_NO_ID,
+            .mig_uuid = {0xAA, (uint8_t)i},
+            .numa_id = 3,
+            .texture_clusters = 66,
+        };
+        EMIT(device);
+    }
+}
+
+static void init(const char *step) {
+    int (*initialize)(void) =
+        (int (*)(void))load_injection("CUDA_INJECTION64_PATH", "InitializeInjection");
+    errno = EDOM;
+    if (initialize && (initialize() != 1 || initialize() != 1 || errno != EDOM))
+        abort();
+    void *library = dlopen("libcupti.so.13", RTLD_LAZY | RTLD_NOLOAD);
+    library = library ? library : dlopen("libcupti.so.12", RTLD_LAZY | RTLD_NOLOAD);
+    cupti = library ? dlsym(library, "standin") : NULL;
+    if (cupti)
+        cupti->finish_init();
+    init_ns = now();
+    add_devices(step);
+    add_context(step);
+}
+
+static struct cupti_kernel make_kernel(const char *step) {
+    return (struct cupti_kernel){
+        CUPTI_KIND_KERNEL,
+        .cache_config = 0x12,
+        .registers = 32,
+        .device = NUMBER("device", 0),
+        .context = context_id,
+        .stream = NUMBER("stream", 7),
+        .grid_x = 2,
+        .grid_y = 3,
+        .grid_z = 4,
+        .block_x = 128,
+        .block_y = 5,
+        .block_z = 6,
+        .static_shared = 100,
+        .dynamic_shared = 200,
+        .local_per_thread = 16,
+        .name = step_name(step, "kernel"),
+        .shared_executed = 8192,
+        .cluster_x = NUMBER("cluster", 0),
+        .local_total = UINT64_C(5) << 30,
+    };
+}
+
+// `running=1` leaves it incomplete. `broken=1`, `2` and `3` give no times, no end and an early end.
+static void launch(const char *step) {
+    struct cupti_kernel kernel = make_kernel(step);
+    uint32_t broken = NUMBER("broken", 0), is_running = NUMBER("running", 0);
+    for (int64_t i = step_number(step, "count", 1); i > 0; i--) {
+        kernel.correlation = call("cudaLaunchKernel_v7000");
+        schedule(step, &kernel.start, &kernel.end);
+        kernel.end = broken == 0 ? kernel.end : broken == 3 ? kernel.start - 1 : 0;
+        kernel.start = broken == 1 ? 0 : kernel.start;
+        emit(&kernel, sizeof kernel, is_running);
+    }
+}
+
+static void complete(const char *step) {
+    (void)step;
+    if (cupti)
+        cupti->complete();
+}
+
+static void launch_graph(const char *step) {
+    struct cupti_kernel node = make_kernel(step);
+    struct cupti_graph graph = {CUPTI_KIND_GRAPH, .graph = 2, .context = context_id, .stream = 7};
+    node.graph = graph.graph;
+    bool is_whole = cupti && cupti->is_enabled(CUPTI_KIND_GRAPH);
+    for (int64_t i = step_number(step, "count", 1); i > 0; i--) {
+        graph.correlation = node.correlation = call("cudaGraphLaunch_v10000");
+        schedule(step, &graph.start, &graph.end);
+        EMIT(graph);
+        for (uint32_t index = 0, nodes = NUMBER("nodes", 3); !is_whole && index < nodes; index++) {
+            node.graph_node = (uint64_t)node.graph << 32 | index;
+            node.start = graph.start + (graph.end - graph.start) * index / nodes;
+            node.end = graph.start + (graph.end - graph.start) * (index + 1) / nodes;
+            EMIT(node);
+        }
+    }
+}
+
+static void copy(const char *step) {
+    struct cupti_memcpy record = {
+        {CUPTI_KIND_MEMCPY, 1, 1, 3, CUPTI_FLAG_ASYNC,
+         (uint64_t)step_number(step, "bytes", 1), .context = context_id, .stream = 7},
+        call("cudaMemcpyAsync_v3020"),
+        .copy_count = NUMBER("batch", 1)};
+    uint64_t start, end;
+    schedule(step, &start, &end);
+    record.copy.start = start;
+    record.copy.end = end;
+    struct cupti_peer_memcpy peer = {record.copy, .dst_device = 1, .correlation = record.correlation};
+    peer.copy.kind = CUPTI_KIND_PEER_MEMCPY;
+    peer.copy.direction = 10;
+    peer.copy.src_kind = 3;
+    if (NUMBER("peer", 0))
+        EMIT(peer);
+    else
+        EMIT(record);
+}
+
+static void set(const char *step) {
+    struct cupti_memset record = {CUPTI_KIND_MEMSET,
+                                  0xAB,
+                                  NUMBER("bytes", 1),
+                                  .context = context_id,
+                                  .stream = 7,
+                                  .correlation = call("cudaMemsetAsync_v3020"),
+                                  .memory_kind = 3};
+    schedule(step, &record.start, &record.end);
+    EMIT(record);
+}
+
+static void manage_memory(const char *step) {
+    bool is_free = strncmp(step, "free", 4) == 0;
+    struct cupti_memory record = {CUPTI_KIND_MEMORY,
+                                  is_free ? 2 : 1,
+                                  NUMBER("kind", 3),
+                                  call(is_free ? "cudaFree_v3020" : "cudaMalloc_v3020"),
+                                  NUMBER("address", 4096),
+                                  (uint64_t)step_number(step, "bytes", 1),
+                                  now(),
+                                  .device = NUMBER("device", 0),
+                                  .context = context_id,
+                                  .stream = CUPTI_NO_ID,
+                                  .pool_type = NUMBER("pool", 0),
+                                  .pool_address = 1 << 20,
+                                  .pool_bytes = 1 << 25,
+                                  .pool_used_bytes = 10};
+    EMIT(record);
+}
+
+static void reset(const char *step) {
+    call("cudaDeviceReset_v3020");
+    add_context(step);
+}
+
+// One record of each remaining kind.
+static void emit_others(const char *step) {
+    (void)step;
+    uint64_t time = now();
+    uint32_t correlation = call("cudaStreamSynchronize_v3020");
+    struct cupti_synchronization wait = {
+        CUPTI_KIND_SYNCHRONIZATION, 3, time, time + 500, correlation, context_id, 7, CUPTI_NO_ID};
+    struct cupti_pool pool = {CUPTI_KIND_POOL, 1, CUPTI_POOL_LOCAL, correlation, .address = 1 << 20,
+                              1 << 25, UINT64_MAX, time, 10};
+    struct cupti_overhead overhead = {CUPTI_KIND_OVERHEAD, 5 << 16, CUPTI_OBJECT_THREAD,
+                                      .thread = (uint32_t)gettid(), .start = time, time + 70, correlation};
+    struct cupti_api internal = {CUPTI_KIND_INTERNAL_LAUNCH, 0, time, time + 1,
+                                 .thread = overhead.thread, ++last_correlation};
+    EMIT(wait);
+    EMIT(pool);
+    EMIT(overhead);
+    EMIT(internal);
+}
+
+static void migrate(const char *step) {
+    for (uint32_t i = 0; cupti && i < NUMBER("patience_ms", 0); i++)
+        if (!cupti->is_enabled(CUPTI_KIND_UNIFIED_MEMORY))
+            usleep(1000);
+    struct cupti_unified_memory move = {CUPTI_KIND_UNIFIED_MEMORY, CUPTI_COUNTER_HOST_TO_DEVICE,
+                                        65536, .address = 1 << 16, .cause = 2};
+    schedule(step, &move.start, &move.end);
+    EMIT(move);
+}
+
+static void make_call(const char *step) {
+    call(step_name(step, ""));
+}
+
+static void drop(const char *step) {
+    cupti->count_dropped(NUMBER("count", 1));
+}
+
+static void set_correlation(const char *step) {
+    last_correlation = NUMBER("to", 0);
+}
+
+const struct verb CUDA_VERBS[] = {
+    {"init", init},          {"kernel", launch},
+    {"complete", complete},  {"graph", launch_graph},
+    {"memcpy", copy},        {"memset", set},
+    {"malloc", manage_memory}, {"free", manage_memory},
+    {"reset", reset},        {"others", emit_others},
+    {"migrate", migrate},    {"call", make_call},
+    {"drop", drop},          {"correlation", set_correlation},
+    {0},
+};

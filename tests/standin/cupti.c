@@ -1,0 +1,350 @@
+// A stand-in libcupti, built once for each STANDIN_VERSION. It behaves as the real ones were seen
+// to: a flush holds back a buffer with an incomplete record, and a forced one does not.
+// STANDIN_FAIL names a function that fails, as "name" or "name:first argument".
+#include "cupti_abi.h"
+#include "gputap/basics.h"
+#include "standin.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#define SINCE(version, newer, older) (STANDIN_VERSION >= (version) ? (newer) : (older))
+
+enum { INVALID_PARAMETER = 1, END_OF_RECORDS = 12, INVALID_KIND = 21, POISON = 0xA5 };
+
+// From each version's headers; tests/abi/ checks them against the real libraries.
+static const size_t RECORD_BYTES[CUPTI_KIND_LIMIT] = {
+    [CUPTI_KIND_KERNEL] = SINCE(130100, 224, SINCE(130000, 216, 208)),
+    [CUPTI_KIND_MEMCPY] = SINCE(26, 96, 88),
+    [CUPTI_KIND_MEMORY] = SINCE(24, 128, 120),
+    [CUPTI_KIND_DEVICE] = SINCE(130200, 192, SINCE(20, 184, 176)),
+    [CUPTI_KIND_CONTEXT] = SINCE(130100, 40, SINCE(24, 32, SINCE(22, 24, 16))),
+    [CUPTI_KIND_SYNCHRONIZATION] = SINCE(26, 56, 40),
+    [CUPTI_KIND_GRAPH] = SINCE(22, 56, 48),
+    [CUPTI_KIND_OVERHEAD] = SINCE(22, 56, 40),
+    [CUPTI_KIND_POOL] = SINCE(130000, 80, 72),
+    [CUPTI_KIND_UNIFIED_MEMORY] = SINCE(26, 104, 64),
+    [CUPTI_KIND_DRIVER] = 40,
+    [CUPTI_KIND_RUNTIME] = 40,
+    [CUPTI_KIND_INTERNAL_LAUNCH] = 40,
+    [CUPTI_KIND_MEMSET] = 88,
+    [CUPTI_KIND_PEER_MEMCPY] = 96,
+    [CUPTI_KIND_STREAM] = 24,
+};
+
+// clang-format off
+static const char *const CALLS[] = {
+    NULL, "cudaLaunchKernel_v7000", "cudaGraphLaunch_v10000", "cudaMemcpyAsync_v3020",
+    "cudaMemsetAsync_v3020", "cudaMalloc_v3020", "cudaFree_v3020", "cudaStreamSynchronize_v3020",
+    "cudaDeviceReset_v3020", "cudaGetDevice_v3020", "cudaEventQuery_v3020",
+    "cudaEventRecord_ptsz_v7000", "cuLaunchKernel", "cuMemcpyHtoD_v2", "cuCtxGetCurrent",
+    "cuModuleLoadData", "cuLaunchSomethingNew",
+};
+// clang-format on
+
+struct buffer {
+    struct buffer *next;
+    uint8_t *records;
+    size_t bytes, used, incomplete_count;
+};
+
+struct incomplete {
+    struct incomplete *next;
+    struct buffer *buffer;
+    uint8_t *place;
+    size_t bytes;
+    uint8_t record[];
+};
+
+// Held around the buffer request, as in the real library.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct buffer *buffers, *current;
+static struct incomplete *incompletes;
+static cupti_request_callback *request_buffer;
+static cupti_complete_callback *return_buffer;
+static _Atomic(uint64_t (*)(void)) read_clock;
+static atomic_bool enabled_kinds[CUPTI_KIND_LIMIT], enabled_calls[COUNT_OF(CALLS)], init_is_over;
+static atomic_size_t dropped_count;
+static bool buffers_are_zeroed;
+static pid_t owner;
+static char failing[128];
+
+__attribute__((constructor)) static void set_up(void) {
+    owner = getpid();
+    const char *name = getenv("STANDIN_FAIL");
+    snprintf(failing, sizeof failing, "%s", name ? name : "");
+}
+
+static int outcome(const char *function, int argument) {
+    char with_argument[sizeof failing];
+    snprintf(with_argument, sizeof with_argument, "%s:%d", function, argument);
+    bool fails = strcmp(failing, function) == 0 || strcmp(failing, with_argument) == 0;
+    return fails ? CUPTI_NOT_INITIALIZED : CUPTI_OK;
+}
+
+#define MAY_FAIL(argument)                                                                         \
+    if (outcome(__func__, (int)(argument)) != CUPTI_OK)                                            \
+    return CUPTI_NOT_INITIALIZED
+
+static uint32_t kind_of_call(const char *symbol) {
+    return strncmp(symbol, "cuda", 4) == 0 ? CUPTI_KIND_RUNTIME : CUPTI_KIND_DRIVER;
+}
+
+// Needs the lock. Moves the buffers that may go to the client into the list that it returns.
+static struct buffer *take_finished(bool forced) {
+    struct buffer *finished = NULL, *buffer, *next;
+    LL_FOREACH_SAFE (buffers, buffer, next) {
+        if (buffer != current && (forced || buffer->incomplete_count == 0)) {
+            LL_DELETE(buffers, buffer);
+            LL_APPEND(finished, buffer);
+        }
+    }
+    return finished;
+}
+
+static void deliver(struct buffer *finished, cupti_complete_callback *callback) {
+    struct buffer *buffer, *next;
+    LL_FOREACH_SAFE (finished, buffer, next) {
+        callback(NULL, 0, buffer->records, buffer->bytes, buffer->used);
+        free(buffer);
+    }
+}
+
+static void start_buffer(void) {
+    current = calloc(1, sizeof *current);
+    size_t max_records;
+    request_buffer(&current->records, &current->bytes, &max_records);
+    if (!current->records) {
+        free(current);
+        current = NULL;
+        return;
+    }
+    for (size_t i = 0; buffers_are_zeroed && i < current->bytes && i < 64 * KIB; i++)
+        if (current->records[i] != 0)
+            abort();
+    LL_APPEND(buffers, current);
+}
+
+static void write_record(const void *record, size_t bytes, size_t stride, bool is_incomplete) {
+    uint8_t *place = current->records + current->used;
+    current->used += stride;
+    memset(place + sizeof(uint32_t), POISON, stride - sizeof(uint32_t));
+    memcpy(place + sizeof(uint32_t), (const uint8_t *)record + sizeof(uint32_t),
+           bytes - sizeof(uint32_t));
+    uint32_t kind = *(const uint32_t *)record;
+    if (is_incomplete) {
+        struct incomplete *incomplete = malloc(sizeof *incomplete + bytes);
+        *incomplete = (struct incomplete){incompletes, current, place, bytes};
+        memcpy(incomplete->record, record, bytes);
+        incompletes = incomplete;
+        current->incomplete_count++;
+        memset(place + offsetof(struct cupti_kernel, start), 0, 2 * sizeof(uint64_t));
+        kind |= CUPTI_KIND_INCOMPLETE;
+    }
+    __atomic_store_n((uint32_t *)place, kind, __ATOMIC_RELEASE);
+}
+
+static bool is_enabled(uint32_t kind) {
+    return enabled_kinds[kind];
+}
+
+static void emit(const void *record, size_t bytes, bool is_incomplete) {
+    uint32_t kind = *(const uint32_t *)record;
+    if (!is_enabled(kind) && kind != CUPTI_KIND_RUNTIME && kind != CUPTI_KIND_DRIVER)
+        return;
+    size_t stride = RECORD_BYTES[kind];
+    struct buffer *finished = NULL;
+    pthread_mutex_lock(&lock);
+    if (!current || current->used + stride > current->bytes) {
+        start_buffer();
+        finished = take_finished(false);
+    }
+    if (current)
+        write_record(record, bytes < stride ? bytes : stride, stride, is_incomplete);
+    else
+        dropped_count++;
+    cupti_complete_callback *callback = return_buffer;
+    pthread_mutex_unlock(&lock);
+    deliver(finished, callback);
+}
+
+// Needs the lock.
+static void settle_incompletes(bool with_times) {
+    struct incomplete *incomplete, *next;
+    LL_FOREACH_SAFE (incompletes, incomplete, next) {
+        size_t times = offsetof(struct cupti_kernel, start);
+        if (with_times)
+            memcpy(incomplete->place + times, incomplete->record + times, 2 * sizeof(uint64_t));
+        __atomic_and_fetch((uint32_t *)incomplete->place, ~CUPTI_KIND_INCOMPLETE, __ATOMIC_RELEASE);
+        incomplete->buffer->incomplete_count--;
+        free(incomplete);
+    }
+    incompletes = NULL;
+}
+
+static void complete(void) {
+    pthread_mutex_lock(&lock);
+    settle_incompletes(true);
+    pthread_mutex_unlock(&lock);
+}
+
+static void count_dropped(size_t count) {
+    dropped_count += count;
+}
+
+static bool find_call(const char *symbol, uint32_t *kind, uint32_t *callback) {
+    for (*callback = 1; *callback < COUNT_OF(CALLS); ++*callback) {
+        *kind = kind_of_call(CALLS[*callback]);
+        if (strcmp(CALLS[*callback], symbol) == 0)
+            return is_enabled(*kind) || enabled_calls[*callback];
+    }
+    abort();
+}
+
+static uint64_t now(void) {
+    return read_clock ? read_clock() : (uint64_t)clock_read_ns(CLOCK_REALTIME);
+}
+
+static void finish_init(void) {
+    init_is_over = true;
+}
+
+const struct standin standin = {emit,      complete, count_dropped, is_enabled,
+                                find_call, now,      finish_init};
+
+int cuptiGetVersion(uint32_t *version) {
+    MAY_FAIL(0);
+    const char *claimed = getenv("STANDIN_CLAIMED_VERSION");
+    *version = claimed ? (uint32_t)strtoul(claimed, NULL, 10) : STANDIN_VERSION;
+    return CUPTI_OK;
+}
+
+int cuptiGetResultString(int result, const char **text) {
+    MAY_FAIL(0);
+    *text = result == CUPTI_NOT_INITIALIZED ? "CUPTI_ERROR_NOT_INITIALIZED" : "CUPTI_ERROR_UNKNOWN";
+    return CUPTI_OK;
+}
+
+int cuptiGetCallbackName(int domain, uint32_t callback, const char **name) {
+    uint32_t kind = domain == CUPTI_DOMAIN_RUNTIME ? CUPTI_KIND_RUNTIME : CUPTI_KIND_DRIVER;
+    if (callback == 0 || callback >= COUNT_OF(CALLS) || kind_of_call(CALLS[callback]) != kind)
+        return INVALID_PARAMETER;
+    MAY_FAIL(domain);
+    *name = CALLS[callback];
+    return CUPTI_OK;
+}
+
+// The stand-in app's handles are their ids.
+int cuptiGetContextId(void *context, uint32_t *id) {
+    MAY_FAIL(0);
+    *id = (uint32_t)(uintptr_t)context;
+    return CUPTI_OK;
+}
+
+int cuptiGetStreamIdEx(void *context, void *stream, uint8_t per_thread, uint32_t *id) {
+    (void)context;
+    MAY_FAIL(per_thread);
+    *id = (uint32_t)(uintptr_t)stream;
+    return CUPTI_OK;
+}
+
+int cuptiSetThreadIdType(int type) {
+    return type == CUPTI_THREAD_ID_SYSTEM ? outcome(__func__, type) : INVALID_PARAMETER;
+}
+
+int cuptiActivitySetAttribute(int attribute, const size_t *bytes, const void *value) {
+    MAY_FAIL(attribute);
+    if (attribute == CUPTI_ATTRIBUTE_ZEROED_BUFFERS && *bytes == 1)
+        buffers_are_zeroed = *(const uint8_t *)value;
+    return CUPTI_OK;
+}
+
+int cuptiActivityRegisterTimestampCallback(uint64_t (*clock)(void)) {
+    MAY_FAIL(0);
+    read_clock = clock;
+    return CUPTI_OK;
+}
+
+int cuptiActivityRegisterCallbacks(cupti_request_callback *request, cupti_complete_callback *done) {
+    MAY_FAIL(0);
+    pthread_mutex_lock(&lock);
+    request_buffer = request;
+    return_buffer = done;
+    buffers_are_zeroed &= !init_is_over;
+    pthread_mutex_unlock(&lock);
+    return CUPTI_OK;
+}
+
+int cuptiActivityEnable(int kind) {
+    MAY_FAIL(kind);
+    if (kind == CUPTI_KIND_UNIFIED_MEMORY && !init_is_over)
+        return CUPTI_NOT_READY;
+    enabled_kinds[kind] = true;
+    return CUPTI_OK;
+}
+
+int cuptiActivityConfigureUnifiedMemoryCounter(struct cupti_unified_memory_config *config,
+                                               uint32_t count) {
+    if (outcome(__func__, 0) != CUPTI_OK || !config || count == 0)
+        return INVALID_PARAMETER;
+    return CUPTI_OK;
+}
+
+int cuptiActivityFlushAll(uint32_t flags) {
+    if (getpid() != owner) // The real one hangs in a forked child.
+        abort();
+    MAY_FAIL(flags);
+    pthread_mutex_lock(&lock);
+    // From 13.0 a flush also ends the buffer that it has to hold back.
+    if (flags || (current && (current->incomplete_count == 0 || STANDIN_VERSION >= 130000)))
+        current = NULL;
+    if (flags == CUPTI_FLUSH_FORCED)
+        settle_incompletes(false);
+    struct buffer *finished = take_finished(flags == CUPTI_FLUSH_FORCED);
+    cupti_complete_callback *callback = return_buffer;
+    pthread_mutex_unlock(&lock);
+    deliver(finished, callback);
+    return CUPTI_OK;
+}
+
+static size_t size_at(const uint8_t *record) {
+    uint32_t kind = *(const uint32_t *)record;
+    return kind < CUPTI_KIND_LIMIT ? RECORD_BYTES[kind] : 0;
+}
+
+int cuptiActivityGetNextRecord(uint8_t *buffer, size_t valid_bytes, void **record) {
+    MAY_FAIL(0);
+    if (*record && size_at(*record) == 0)
+        return INVALID_KIND;
+    uint8_t *next = *record ? (uint8_t *)*record + size_at(*record) : buffer;
+    if (next >= buffer + valid_bytes)
+        return END_OF_RECORDS;
+    *record = next;
+    return size_at(next) ? CUPTI_OK : INVALID_KIND;
+}
+
+int cuptiActivityGetNumDroppedRecords(void *context, uint32_t stream, size_t *count) {
+    (void)context;
+    MAY_FAIL(stream);
+    *count = atomic_exchange(&dropped_count, 0);
+    return CUPTI_OK;
+}
+
+#if STANDIN_VERSION >= 23
+int cuptiActivityEnableRuntimeApi(uint32_t callback, uint8_t enable) {
+    MAY_FAIL(callback);
+    enabled_calls[callback] = enable;
+    return CUPTI_OK;
+}
+
+int cuptiActivityEnableDriverApi(uint32_t callback, uint8_t enable) {
+    MAY_FAIL(callback);
+    enabled_calls[callback] = enable;
+    return CUPTI_OK;
+}
+#endif
