@@ -17,7 +17,11 @@
 #define EXIT_GRACE_NS (500 * MILLISECOND_NS)
 #define UNIFIED_MEMORY_PATIENCE_NS (30 * SECOND_NS)
 
-enum state { STATE_OFF, STATE_FAILED, STATE_TRACING };
+enum state {
+    STATE_OFF,
+    STATE_FAILED,
+    STATE_TRACING
+};
 
 struct kind {
     enum cupti_kind kind;
@@ -173,8 +177,8 @@ void activity_drain(struct translator *translator) {
     if (!start_is_reported) {
         report_start(translator->spool);
         start_is_reported = true;
-        awaits_unified_memory = activity_is_tracing() &&
-                                settings.choices[OPTION_UNIFIED_MEMORY] == UNIFIED_MEMORY_ON;
+        awaits_unified_memory =
+            activity_is_tracing() && settings.choices[OPTION_UNIFIED_MEMORY] == UNIFIED_MEMORY_ON;
     }
     if (awaits_unified_memory)
         enable_unified_memory(translator->spool);

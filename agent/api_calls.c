@@ -5,7 +5,9 @@
 
 #include <fnmatch.h>
 
-enum { CALLBACK_LIMIT = 2048 }; // CUPTI 13.2 has 846 driver calls.
+enum {
+    CALLBACK_LIMIT = 2048
+}; // CUPTI 13.2 has 846 driver calls.
 
 // Tracing every call costs a PyTorch job three times as much, for calls that explain nothing.
 // Matching by name, without "cu" or "cuda", covers the calls and variants that a new CUDA adds.

@@ -13,7 +13,10 @@
 
 #define LOAD_FLAGS (RTLD_LAZY | RTLD_LOCAL)
 
-enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
+enum {
+    OLDEST_MAJOR = 12,
+    NEWEST_MAJOR = 13
+};
 
 // Where CUPTI lies, seen from the folder of the CUDA runtime: wheels, conda and toolkits.
 static const char *const BESIDE_RUNTIME[] = {"", "/../../cuda_cupti/lib", "/../extras/CUPTI/lib64",
@@ -38,8 +41,8 @@ static void *open_under(const struct search *search, const char *root, size_t ro
     void *handle = NULL;
     for (; *folders && !handle; folders++) {
         char path[PATH_MAX];
-        int bytes =
-            snprintf(path, sizeof path, "%.*s%s/%s", (int)root_bytes, root, *folders, search->soname);
+        int bytes = snprintf(path, sizeof path, "%.*s%s/%s", (int)root_bytes, root, *folders,
+                             search->soname);
         if (bytes < (int)sizeof path && access(path, R_OK) == 0)
             handle = dlopen(path, LOAD_FLAGS);
     }
@@ -122,9 +125,10 @@ void *cupti_search(int driver_version, char *error, size_t error_bytes) {
     void *handle = open_best(&search, driver_version);
     free(search.objects);
     if (!handle)
-        snprintf(error, error_bytes,
-                 "no libcupti.so.12 or .13 that suits the driver is in the program's packages, on "
-                 "the library path or in a CUDA toolkit. Install one (pip install "
-                 "nvidia-cuda-cupti-cu12, or nvidia-cuda-cupti for CUDA 13) or name it with --cupti");
+        snprintf(
+            error, error_bytes,
+            "no libcupti.so.12 or .13 that suits the driver is in the program's packages, on "
+            "the library path or in a CUDA toolkit. Install one (pip install "
+            "nvidia-cuda-cupti-cu12, or nvidia-cuda-cupti for CUDA 13) or name it with --cupti");
     return handle;
 }

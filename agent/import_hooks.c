@@ -13,9 +13,15 @@
 #include <unistd.h>
 
 #if defined(__x86_64__)
-enum { JUMP_SLOT = R_X86_64_JUMP_SLOT, GLOBAL_DATA = R_X86_64_GLOB_DAT };
+enum {
+    JUMP_SLOT = R_X86_64_JUMP_SLOT,
+    GLOBAL_DATA = R_X86_64_GLOB_DAT
+};
 #elif defined(__aarch64__)
-enum { JUMP_SLOT = R_AARCH64_JUMP_SLOT, GLOBAL_DATA = R_AARCH64_GLOB_DAT };
+enum {
+    JUMP_SLOT = R_AARCH64_JUMP_SLOT,
+    GLOBAL_DATA = R_AARCH64_GLOB_DAT
+};
 #endif
 
 struct patch {

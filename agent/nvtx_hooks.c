@@ -163,8 +163,10 @@ static void domain_mark(domain_handle domain, const struct nvtx_attributes *attr
         log_labelled(writer, NVTX_MARK, 0, or_default(domain), attributes);
 }
 
-static void name_category(domain_handle domain, uint32_t category, int text_type, const void *text) {
-    log_name(NAMED_CATEGORY, (uint64_t)or_default(domain)->number << 32 | category, text_type, text);
+static void name_category(domain_handle domain, uint32_t category, int text_type,
+                          const void *text) {
+    log_name(NAMED_CATEGORY, (uint64_t)or_default(domain)->number << 32 | category, text_type,
+             text);
 }
 
 static void name_context(void *context, int text_type, const void *text) {

@@ -5,7 +5,14 @@
 #include "gputap/basics.h"
 #include "nvtx_abi.h"
 
-enum nvtx_event_type { NVTX_PUSH, NVTX_POP, NVTX_START, NVTX_END, NVTX_MARK, NVTX_NAME };
+enum nvtx_event_type {
+    NVTX_PUSH,
+    NVTX_POP,
+    NVTX_START,
+    NVTX_END,
+    NVTX_MARK,
+    NVTX_NAME
+};
 
 struct nvtx_domain {
     uint32_t number; // 0 is the default domain.
@@ -52,7 +59,8 @@ void *nvtx_log_reserve(struct nvtx_writer *writer, size_t bytes);
 void nvtx_log_commit(struct nvtx_writer *writer, size_t bytes);
 
 // `log_number` is never reused, unlike a thread's id.
-typedef void nvtx_reader(void *context, uint64_t log_number, int32_t thread_id, const struct nvtx_event *event);
+typedef void nvtx_reader(void *context, uint64_t log_number, int32_t thread_id,
+                         const struct nvtx_event *event);
 
 // Hands over what has been logged so far, each thread's in order. Worker thread only.
 void nvtx_log_drain(nvtx_reader *reader, void *context);

@@ -18,7 +18,13 @@
 // A hung CUPTI or disk must not keep the app from ending.
 #define END_LIMIT_NS (5 * SECOND_NS)
 
-enum phase { PHASE_NONE, PHASE_RUNNING, PHASE_CLAIMED, PHASE_ENDING, PHASE_OVER };
+enum phase {
+    PHASE_NONE,
+    PHASE_RUNNING,
+    PHASE_CLAIMED,
+    PHASE_ENDING,
+    PHASE_OVER
+};
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic enum phase phase;

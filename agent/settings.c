@@ -8,8 +8,8 @@
 struct settings settings;
 
 // The innermost launcher comes first: torchrun may itself be one task of srun or mpirun.
-static const char *const RANKS[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-                                    "SLURM_PROCID", NULL};
+static const char *const RANKS[] = {"RANK",      "OMPI_COMM_WORLD_RANK", "PMI_RANK",
+                                    "PMIX_RANK", "SLURM_PROCID",         NULL};
 static const char *const LOCAL_RANKS[] = {"LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK",
                                           "MPI_LOCALRANKID", "SLURM_LOCALID", NULL};
 static const char *const WORLD_SIZES[] = {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",

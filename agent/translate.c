@@ -6,7 +6,9 @@
 
 #include <stdlib.h>
 
-enum { WRAP_MARGIN = 1 << 16 };
+enum {
+    WRAP_MARGIN = 1 << 16
+};
 
 struct span {
     int64_t duration_ns, start_ns;
@@ -139,7 +141,8 @@ static void translate_memset(struct translator *translator, const struct cupti_m
 
 static void translate_api(struct translator *translator, const struct cupti_api *record,
                           uint32_t kind) {
-    static const struct api_call INTERNAL_LAUNCH = {"(internal launch)", "(internal launch)", false};
+    static const struct api_call INTERNAL_LAUNCH = {"(internal launch)", "(internal launch)",
+                                                    false};
     enum api_layer layer = kind == CUPTI_KIND_RUNTIME ? API_LAYER_RUNTIME : API_LAYER_DRIVER;
     const struct api_call *call = kind == CUPTI_KIND_INTERNAL_LAUNCH
                                       ? &INTERNAL_LAUNCH
@@ -150,7 +153,8 @@ static void translate_api(struct translator *translator, const struct cupti_api 
     if (call->resets_device && record->result == 0)
         translator->last_reset_ns = (int64_t)record->end;
 
-    struct api_shape shape = {.layer = layer, .thread_id = record->thread, .result = record->result};
+    struct api_shape shape = {
+        .layer = layer, .thread_id = record->thread, .result = record->result};
     shape.name_id = spool_text(spool, call->name);
     shape.symbol_id = spool_text(spool, call->symbol);
     add_event(translator, RECORD_API_CALL, spool_shape(spool, RECORD_API_SHAPE, &shape),
@@ -213,8 +217,8 @@ static void translate_pool(struct translator *translator, const struct cupti_poo
                   .bytes = is_local ? (int64_t)pool->bytes : RECORD_NULL,
                   .used_bytes = is_local ? (int64_t)pool->used_bytes : RECORD_NULL,
                   .release_threshold_bytes = is_local ? threshold : RECORD_NULL,
-                  .keep_bytes =
-                      pool->operation == CUPTI_POOL_TRIMMED ? (int64_t)pool->keep_bytes : RECORD_NULL,
+                  .keep_bytes = pool->operation == CUPTI_POOL_TRIMMED ? (int64_t)pool->keep_bytes
+                                                                      : RECORD_NULL,
               });
 }
 
@@ -267,18 +271,18 @@ static void translate_context(struct translator *translator, const struct cupti_
     bool is_green = knows_green && context->is_green;
     if (!is_green)
         note_reset(translator, context->device);
-    spool_add_fact(translator->spool, RECORD_CONTEXT,
-                   &(struct context_record){
-                       .context_id = context->context,
-                       .device = id_or_null(context->device),
-                       .api = context->api,
-                       .null_stream_id = context->null_stream,
-                       .parent_context_id = is_green ? context->parent : RECORD_NULL,
-                       .is_green = knows_green ? is_green : RECORD_NULL,
-                       .multiprocessors = is_green && knows_more ? context->multiprocessors : RECORD_NULL,
-                       .graphics_mode = knows_more ? context->graphics_mode
-                                            : RECORD_NULL,
-                   });
+    spool_add_fact(
+        translator->spool, RECORD_CONTEXT,
+        &(struct context_record){
+            .context_id = context->context,
+            .device = id_or_null(context->device),
+            .api = context->api,
+            .null_stream_id = context->null_stream,
+            .parent_context_id = is_green ? context->parent : RECORD_NULL,
+            .is_green = knows_green ? is_green : RECORD_NULL,
+            .multiprocessors = is_green && knows_more ? context->multiprocessors : RECORD_NULL,
+            .graphics_mode = knows_more ? context->graphics_mode : RECORD_NULL,
+        });
 }
 
 static void translate_stream(struct translator *translator, const struct cupti_stream *stream) {

@@ -75,9 +75,10 @@ static bool identify(struct collector *collector, struct segment *segment,
     return sql_call(database, NULL,
                     "UPDATE trace_facts SET origin_unix_ns = ? WHERE origin_unix_ns IS NULL",
                     header->wall_start_ns) &&
-           sql_call(database, NULL,
-                    "INSERT OR IGNORE INTO clocks SELECT ?, ? - origin_unix_ns - ? FROM trace_facts",
-                    clock_key, header->wall_start_ns, header->start_ns) &&
+           sql_call(
+               database, NULL,
+               "INSERT OR IGNORE INTO clocks SELECT ?, ? - origin_unix_ns - ? FROM trace_facts",
+               clock_key, header->wall_start_ns, header->start_ns) &&
            sql_call(database, &segment->source.clock_offset_ns,
                     "SELECT offset_ns FROM clocks WHERE clock_key = ?", clock_key) &&
            sql_call(database, NULL, "INSERT OR IGNORE INTO process_keys (process_key) VALUES (?)",
@@ -105,7 +106,7 @@ static bool save_progress(struct collector *collector, const struct visit *visit
                     " event_count = event_count + ?5, end_event = max(end_event, ?6)",
                     visit->segment->source.process_id, visit->segment->number, visit->stored_bytes,
                     visit->damaged_bytes, visit->event_count, visit->end_event, visit->written_ns,
- visit->segment->source.clock_offset_ns);
+                    visit->segment->source.clock_offset_ns);
 }
 
 static bool store_frame(struct collector *collector, struct visit *visit) {
@@ -166,7 +167,8 @@ static bool visit_segment(struct collector *collector, struct segment *segment,
         segment->checked_bytes = segment->file_bytes;
         return errno == ENOENT || fail("cannot read %s: %s", segment->path, strerror(errno));
     }
-    struct visit visit = {.segment = segment, .stored_bytes = RECORD_NULL, .written_ns = RECORD_NULL};
+    struct visit visit = {
+        .segment = segment, .stored_bytes = RECORD_NULL, .written_ns = RECORD_NULL};
     bool ok =
         read_frames(collector, &visit, descriptor, deadline_ns) && save_progress(collector, &visit);
     close(descriptor);

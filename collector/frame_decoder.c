@@ -116,7 +116,8 @@ struct decoded_frame *frame_decoder_decode(struct frame_decoder *decoder,
             return NULL;
         struct block *block = &frame->blocks[frame->block_count];
         bool is_text = stored.kind == RECORD_TEXT;
-        *block = (struct block){stored.kind, stored.row_count, .rows = is_text ? NULL : free_values};
+        *block =
+            (struct block){stored.kind, stored.row_count, .rows = is_text ? NULL : free_values};
         if (is_text ? !decode_texts(&cursor, block)
                     : !decode_rows(decoder, &cursor, block, stored.field_count))
             return NULL;

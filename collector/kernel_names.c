@@ -57,7 +57,8 @@ static node *unwrap(node *name) {
         case DEMANGLE_COMPONENT_QUAL_NAME: {
             node *inner = unwrap(right(name));
             node *head = inner->type == DEMANGLE_COMPONENT_TEMPLATE ? unwrap(left(inner)) : inner;
-            if (head->type != DEMANGLE_COMPONENT_LAMBDA && head->type != DEMANGLE_COMPONENT_OPERATOR)
+            if (head->type != DEMANGLE_COMPONENT_LAMBDA &&
+                head->type != DEMANGLE_COMPONENT_OPERATOR)
                 return inner;
             name = left(name);
             break;
@@ -125,7 +126,11 @@ static bool print_bare_name(struct output *output, node *tree) {
     return cplus_demangle_print_callback(OPTIONS, name, append, output);
 }
 
-enum outcome { PRINTED, FAILED, CUT };
+enum outcome {
+    PRINTED,
+    FAILED,
+    CUT
+};
 
 static enum outcome run_printer(bool (*print)(struct output *, node *), struct output *output,
                                 node *tree) {

@@ -6,7 +6,8 @@
 
 #define SEARCH_BYTES (64 * KIB)
 
-static ssize_t read_at(struct segment_reader *reader, int descriptor, int64_t offset, size_t bytes) {
+static ssize_t read_at(struct segment_reader *reader, int descriptor, int64_t offset,
+                       size_t bytes) {
     if (bytes >= reader->capacity) {
         reader->capacity = 2 * bytes + 1;
         free(reader->buffer);
@@ -14,7 +15,8 @@ static ssize_t read_at(struct segment_reader *reader, int descriptor, int64_t of
     }
     size_t done = 0;
     while (done < bytes) {
-        ssize_t count = pread(descriptor, reader->buffer + done, bytes - done, offset + (off_t)done);
+        ssize_t count =
+            pread(descriptor, reader->buffer + done, bytes - done, offset + (off_t)done);
         if (count <= 0)
             return count < 0 ? count : (ssize_t)done;
         done += (size_t)count;

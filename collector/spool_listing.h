@@ -21,7 +21,8 @@ struct segment {
 
 // Adds the files that have appeared, and updates the sizes of those that may have grown.
 // `directories` ends with NULL. With `may_be_missing`, one that does not exist counts as empty.
-bool spool_listing_refresh(struct segment **segments, char *const *directories, bool may_be_missing);
+bool spool_listing_refresh(struct segment **segments, char *const *directories,
+                           bool may_be_missing);
 
 void spool_listing_free(struct segment **segments);
 

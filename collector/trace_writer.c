@@ -44,7 +44,8 @@ static bool prepare_kind(struct trace_writer *writer, enum record_kind kind) {
     writer->inserts[kind] = prepare_insert(writer->database, &RECORD_TYPES[kind]);
     if (!writer->inserts[kind] || !record_is_definition(kind))
         return writer->inserts[kind];
-    char *sql = need(sqlite3_mprintf("SELECT ifnull(max(id), 0) FROM %s", RECORD_TYPES[kind].table));
+    char *sql =
+        need(sqlite3_mprintf("SELECT ifnull(max(id), 0) FROM %s", RECORD_TYPES[kind].table));
     bool ok = sql_value(writer->database, &writer->last_ids[kind], sql);
     sqlite3_free(sql);
     return ok;
@@ -53,9 +54,9 @@ static bool prepare_kind(struct trace_writer *writer, enum record_kind kind) {
 struct trace_writer *trace_writer_create(sqlite3 *database) {
     struct trace_writer *writer = need(calloc(1, sizeof *writer));
     writer->database = database;
-    writer->find_unnamed_symbol = sql_prepare(
-        database,
-        "SELECT text FROM texts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM kernel_names WHERE id = ?1)");
+    writer->find_unnamed_symbol =
+        sql_prepare(database, "SELECT text FROM texts WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM "
+                              "kernel_names WHERE id = ?1)");
     if (writer->find_unnamed_symbol)
         writer->insert_kernel_names =
             sql_prepare(database, "INSERT INTO kernel_names VALUES (?, ?, ?, ?)");
@@ -145,7 +146,8 @@ static bool store_texts(struct trace_writer *writer, struct frame_source *source
 }
 
 // Puts the trace's ids and times in place of the segment's.
-static void relocate(struct trace_writer *writer, struct frame_source *source, struct block *block) {
+static void relocate(struct trace_writer *writer, struct frame_source *source,
+                     struct block *block) {
     const struct record_type *type = &RECORD_TYPES[block->kind];
     size_t value_count = block->row_count * type->field_count;
     for (size_t index = 0; index < type->field_count; index++) {

@@ -23,7 +23,8 @@ struct trace_writer;
 struct trace_writer *trace_writer_create(sqlite3 *database);
 void trace_writer_destroy(struct trace_writer *writer);
 
-// Changes the frame's rows. With `definitions_only`, catches up on a frame stored in an earlier run.
+// Changes the frame's rows. With `definitions_only`, catches up on a frame stored in an earlier
+// run.
 bool trace_writer_store(struct trace_writer *writer, struct frame_source *source,
                         struct decoded_frame *frame, bool definitions_only);
 

@@ -11,6 +11,7 @@ missing=
 lacks() { missing="$missing $1"; }
 program() { command -v "$1" >/dev/null || lacks "$2"; }
 header() {
+    # shellcheck disable=SC2086 # Both are lists of words.
     echo "#include <$1>" | $cc ${CPPFLAGS:-} -E -x c - >/dev/null 2>&1 || lacks "$2"
 }
 
@@ -39,6 +40,9 @@ for group; do
     python)
         program python3 python3
         program pytest python3-pytest
+        ;;
+    pip)
+        program pip3 python3-pip
         ;;
     lint)
         program clang-format clang-format

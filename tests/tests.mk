@@ -75,7 +75,7 @@ lint:
 	@scripts/packages.sh install build test python lint
 	@PATH="$$PATH:$(abspath $(BUILD))/ruff/bin"; export PATH; scripts/provide_ruff.sh $(BUILD)/ruff \
 		&& ruff check --quiet && ruff format --quiet --check
-	clang-format --dry-run --Werror $(C_FILES) $(CUDA_FILES)
+	@clang-format --dry-run --Werror $(C_FILES) $(CUDA_FILES)
 	shellcheck .ci/run $(wildcard */*.sh */*/*.sh)
 	mypy scripts
 	@$(MAKE) -j$$(nproc) --keep-going $(TIDY_TARGETS)
@@ -88,5 +88,5 @@ tidy/%:
 		-isystem $(CUDA_HOME)/include -fno-caret-diagnostics
 
 format:
-	clang-format -i $(C_FILES) $(CUDA_FILES)
-	PATH="$$PATH:$(BUILD)/ruff/bin" ruff format --quiet
+	@clang-format -i $(C_FILES) $(CUDA_FILES)
+	@PATH="$$PATH:$(BUILD)/ruff/bin" ruff format --quiet

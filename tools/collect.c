@@ -8,7 +8,9 @@
 
 #include <signal.h>
 
-enum { KEY_FOLLOW = 0x100 };
+enum {
+    KEY_FOLLOW = 0x100
+};
 
 struct arguments {
     struct output_options output;
@@ -64,7 +66,8 @@ static bool check_spools(const struct arguments *arguments) {
 }
 
 static bool provide_trace(const struct arguments *arguments) {
-    if (!arguments->output.force && collector_can_continue(arguments->output.path, arguments->spools))
+    if (!arguments->output.force &&
+        collector_can_continue(arguments->output.path, arguments->spools))
         return true;
     char *draft = trace_file_prepare(&arguments->output);
     return draft && trace_file_publish(draft, &arguments->output);

@@ -72,9 +72,9 @@ static void handle_signal(struct job *job, const siginfo_t *signal) {
         job->was_interrupted |= signal->si_signo == STOP_SIGNALS[i];
     // The terminal signals the whole group, and so has reached the command already. A hang-up,
     // though, goes only to the session's leader.
-    bool has_reached_job =
-        signal->si_code == SI_KERNEL ? signal->si_signo != SIGHUP || getsid(0) != getpid()
-                                     : signal->si_pid == job->pid;
+    bool has_reached_job = signal->si_code == SI_KERNEL
+                               ? signal->si_signo != SIGHUP || getsid(0) != getpid()
+                               : signal->si_pid == job->pid;
     bool is_ours = signal->si_signo == SIGCHLD || signal->si_signo == SIGPIPE;
     if (!job->has_ended && !has_reached_job && !is_ours)
         kill(job->pid, signal->si_signo);

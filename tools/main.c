@@ -54,7 +54,8 @@ static int dispatch(int argc, char **argv) {
     }
     if (strcmp(argv[1], "help") == 0 && argc > 2)
         return run_command(2, (char *[]){argv[2], "--help", NULL});
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0)
         print_help(stdout);
     else if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)
         puts(argp_program_version);

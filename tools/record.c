@@ -17,8 +17,16 @@
 // How long the command's children may outlive it before we say that we are waiting for them.
 #define QUIET_WAIT_NS (2 * SECOND_NS)
 
-enum { WAIT_ALL, WAIT_PRIMARY };
-enum { KEY_SPOOL = 0x100, KEY_CUPTI, KEY_WAIT, KEY_CHOICE };
+enum {
+    WAIT_ALL,
+    WAIT_PRIMARY
+};
+enum {
+    KEY_SPOOL = 0x100,
+    KEY_CUPTI,
+    KEY_WAIT,
+    KEY_CHOICE
+};
 
 struct arguments {
     struct output_options output;
@@ -211,7 +219,8 @@ int record_main(int argc, char **argv) {
         return EXIT_ERROR;
 
     struct recording recording = {.arguments = &arguments};
-    int failure = make_spool(&recording) ? job_start(&recording.job, arguments.command) : EXIT_ERROR;
+    int failure =
+        make_spool(&recording) ? job_start(&recording.job, arguments.command) : EXIT_ERROR;
     if (failure)
         trace_file_discard(draft);
     else if (!trace_job(&recording, draft) && recording.job.wait_status == 0)

@@ -7,7 +7,11 @@
 #include <stdio.h>
 
 #define FORMAT_WORDS "table|csv|json"
-enum format { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON };
+enum format {
+    FORMAT_TABLE,
+    FORMAT_CSV,
+    FORMAT_JSON
+};
 
 // Steps the statement to its end, in bounded memory. The caller finalizes it, and so learns of any
 // error; after one, the output is left visibly unfinished.

@@ -42,7 +42,8 @@ void render_csv(sqlite3_stmt *statement, FILE *out) {
     while (!ferror_unlocked(out) && sqlite3_step(statement) == SQLITE_ROW) {
         for (int column = 0; column < count; column++) {
             bool is_text = sqlite3_column_type(statement, column) == SQLITE_TEXT;
-            print_field(fit_for(is_terminal, render_value(statement, column)), is_text, column, out);
+            print_field(fit_for(is_terminal, render_value(statement, column)), is_text, column,
+                        out);
         }
         putc_unlocked('\n', out);
     }

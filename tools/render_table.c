@@ -7,7 +7,10 @@
 #include <sys/param.h>
 
 // Columns are sized from the first rows, so that any number of rows can follow.
-enum { SAMPLE_ROWS = 1000, MAX_COLUMN_WIDTH = 100 };
+enum {
+    SAMPLE_ROWS = 1000,
+    MAX_COLUMN_WIDTH = 100
+};
 
 struct table {
     sqlite3_stmt *statement;

@@ -18,10 +18,23 @@ enum choice_option {
 };
 
 // The first value of each option is its default.
-enum { API_DEFAULT, API_ALL, API_NONE };
-enum { GRAPHS_NODES, GRAPHS_WHOLE };
-enum { UNIFIED_MEMORY_OFF, UNIFIED_MEMORY_ON };
-enum { NVTX_ON, NVTX_OFF };
+enum {
+    API_DEFAULT,
+    API_ALL,
+    API_NONE
+};
+enum {
+    GRAPHS_NODES,
+    GRAPHS_WHOLE
+};
+enum {
+    UNIFIED_MEMORY_OFF,
+    UNIFIED_MEMORY_ON
+};
+enum {
+    NVTX_ON,
+    NVTX_OFF
+};
 
 struct choice {
     const char *variable;

@@ -79,13 +79,19 @@ struct memset_shape {
     int64_t bytes, value, memory_kind, is_async;
 };
 
-enum api_layer { API_LAYER_RUNTIME, API_LAYER_DRIVER };
+enum api_layer {
+    API_LAYER_RUNTIME,
+    API_LAYER_DRIVER
+};
 
 struct api_shape {
     int64_t id, name_id, symbol_id, layer, thread_id, result;
 };
 
-enum range_style { RANGE_PUSH_POP, RANGE_START_END };
+enum range_style {
+    RANGE_PUSH_POP,
+    RANGE_START_END
+};
 
 struct range_shape {
     int64_t id, style, thread_id, end_thread_id, depth, domain, category, color;
@@ -101,7 +107,10 @@ struct process_record {
     int64_t start_ns, pid, parent_pid, name_id, host_id, job_id, rank, local_rank, world_size;
 };
 
-enum process_ending { ENDING_EXIT, ENDING_IMMEDIATE_EXIT };
+enum process_ending {
+    ENDING_EXIT,
+    ENDING_IMMEDIATE_EXIT
+};
 
 struct process_end_record {
     int64_t end_ns, ending, exit_code;

@@ -147,14 +147,18 @@ def check(toolkit):
     source = prelude + "\n".join(lines)
     compile_c(f"-I{include}", f"-I{toolkit}/include", "-fsyntax-only", "-xc", "-", source=source)
 
-    version = re.search(r"define CUPTI_API_VERSION (\d+)", (include / "cupti_version.h").read_text())
+    version = re.search(
+        r"define CUPTI_API_VERSION (\d+)", (include / "cupti_version.h").read_text()
+    )
     with tempfile.TemporaryDirectory() as folder:
         standin = Path(folder, "standin.so")
         compile_c("-shared", "-fPIC", f"-DSTANDIN_VERSION={version[1]}",
                   ROOT / "tests/standin/cupti.c", "-o", standin)  # fmt: skip
         real = record_sizes(next(toolkit.glob("**/libcupti.so.1[23]")))
         assert record_sizes(standin) == real, (record_sizes(standin), real)
-    print(f"CUPTI API version {version[1]}: {len(lines)} layouts and constants, and all sizes, agree")
+    print(
+        f"CUPTI API version {version[1]}: {len(lines)} layouts and constants, and all sizes, agree"
+    )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,15 @@ from turns import Contestant, added, play
 SUITES = {
     "loops": (
         [BUILD / "tests/bench/loops"],
-        ["launch", "launch_8_threads", "launch_and_wait", "small_copy", "graph_node", "get_device", "nvtx_range"],
+        [
+            "launch",
+            "launch_8_threads",
+            "launch_and_wait",
+            "small_copy",
+            "graph_node",
+            "get_device",
+            "nvtx_range",
+        ],
         [],
     ),
     "torch": (
@@ -83,7 +91,9 @@ def main():
     if not has_gpu():
         print("No NVIDIA GPU: there is nothing to time.")
         return
-    print(run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader").stdout.strip())
+    print(
+        run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader").stdout.strip()
+    )
     print(run(find_nsys(), "--version").stdout.strip() if find_nsys() else "No nsys: skipped.")
     with tempfile.TemporaryDirectory() as scratch:
         for suite in arguments.suite or SUITES:

@@ -96,7 +96,8 @@ int main(int argc, char **argv) {
     }
     set_up(static_cast<int>(strtol(argv[3], nullptr, 10)));
     FILE *requests = fopen(argv[1], "r"), *replies = fopen(argv[2], "w");
-    for (char workload[64]; fscanf(requests, "%63s", workload) == 1 && strcmp(workload, "quit") != 0;) {
+    for (char workload[64];
+         fscanf(requests, "%63s", workload) == 1 && strcmp(workload, "quit") != 0;) {
         auto start = std::chrono::steady_clock::now();
         int count = take_turn(workload);
         if (cudaDeviceSynchronize() != cudaSuccess)

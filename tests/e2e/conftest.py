@@ -1,7 +1,8 @@
 import os
 
 import pytest
-from standin import APP, library_folder
+
+from harness import APP, library_folder
 from support import record
 
 

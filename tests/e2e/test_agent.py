@@ -7,13 +7,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from standin import APP, collect, library, write_spool
+
+from harness import APP, collect, library, write_spool
 from support import AGENT, record, run
 
 
 def test_it_exports_only_its_entry_points_and_shares_no_zstd():
     symbols = run("nm", "-D", AGENT).stdout
-    assert re.findall(r" [A-TV-Z] (\w+)", symbols) == ["InitializeInjection", "InitializeInjectionNvtx2"]
+    assert re.findall(r" [A-TV-Z] (\w+)", symbols) == [
+        "InitializeInjection",
+        "InitializeInjectionNvtx2",
+    ]
     assert not re.search("zstd|cupti|sqlite", symbols, re.IGNORECASE)
     dynamic = run("readelf", "-d", AGENT).stdout
     assert "NODELETE" in dynamic
@@ -21,11 +25,16 @@ def test_it_exports_only_its_entry_points_and_shares_no_zstd():
 
 
 def test_the_variable_alone_is_enough():
-    result = run(APP, "init", "kernel count=3", "print name=hi", env={"CUDA_INJECTION64_PATH": AGENT})
+    result = run(
+        APP, "init", "kernel count=3", "print name=hi", env={"CUDA_INJECTION64_PATH": AGENT}
+    )
     assert result.stdout == "hi\n"
     (line,) = result.stderr.splitlines()
     spool = Path(re.search(r"the spool is (\S+);", line)[1])
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (spool, *spool.iterdir())] == [0o700, 0o600]
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (spool, *spool.iterdir())] == [
+        0o700,
+        0o600,
+    ]
     assert collect(spool).value("select count(*) from kernels") == 3
 
 
@@ -36,7 +45,10 @@ def test_a_relative_spool_stays_put_when_the_app_moves():
 
 def test_options_are_variables_too():
     write_spool("init", "graph", env={"GPUTAP_API": " None\r", "GPUTAP_GRAPHS": "WHOLE"})
-    assert collect("spool").row("select api_option, graphs_option from processes") == ("none", "whole")
+    assert collect("spool").row("select api_option, graphs_option from processes") == (
+        "none",
+        "whole",
+    )
 
 
 def test_a_misspelt_variable_is_named_and_the_app_runs_on():

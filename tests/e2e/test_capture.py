@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from standin import VERSIONS, library
+
+from harness import VERSIONS, library
 from support import gputap
 
 
@@ -15,7 +16,9 @@ def version(request, monkeypatch):
 
 
 def only_row(trace, view):
-    (row,) = json.loads(gputap("query", trace.path, f"select * from {view}", "--format=json").stdout)
+    (row,) = json.loads(
+        gputap("query", trace.path, f"select * from {view}", "--format=json").stdout
+    )
     return row
 
 
@@ -65,7 +68,12 @@ def test_devices_contexts_and_streams(trace_of, version):
     assert trace.row("select device_id, null_stream_id, is_green, graphics_mode from contexts") == (
         (0, 7, 0, "cig") if version > "12.1" else (0, 7, None, None)
     )
-    assert trace.row("select stream_id, kind, priority, device_id from streams") == (7, "null", -2, 0)
+    assert trace.row("select stream_id, kind, priority, device_id from streams") == (
+        7,
+        "null",
+        -2,
+        0,
+    )
 
 
 def test_waits_pools_and_overheads(trace_of, version):
@@ -97,7 +105,12 @@ def test_allocations_pair_with_their_frees(trace_of, version):
     ]
 
 
-CHOSEN = ["cudaEventRecord_ptsz_v7000", "cuMemcpyHtoD_v2", "cuModuleLoadData", "cuLaunchSomethingNew"]
+CHOSEN = [
+    "cudaEventRecord_ptsz_v7000",
+    "cuMemcpyHtoD_v2",
+    "cuModuleLoadData",
+    "cuLaunchSomethingNew",
+]
 OTHERS = ["cudaGetDevice_v3020", "cudaEventQuery_v3020", "cuCtxGetCurrent"]
 
 
@@ -150,7 +163,9 @@ def test_bad_times_are_null_and_counted(trace_of):
 
 def test_correlation_ids_go_on_past_32_bits(trace_of):
     jumps = [step for at in (1, 2, 3) for step in (f"correlation to={at << 30}", "kernel")]
-    trace = trace_of("init", "kernel count=5", *jumps, f"correlation to={2**32 - 3}", "kernel count=8")
+    trace = trace_of(
+        "init", "kernel count=5", *jumps, f"correlation to={2**32 - 3}", "kernel count=8"
+    )
     assert trace.value("select max(correlation_id) from kernels") == 2**32 + 5
     joined = "select count(*) from kernels join api_calls using (process_id, correlation_id)"
     assert trace.value(joined) == 16
@@ -163,5 +178,8 @@ def test_a_mig_instance_is_a_device(trace_of):
 
 def test_overlong_names_are_cut_and_counted(trace_of):
     trace = trace_of("init", "kernel name=" + "k" * 70000, "mark name=" + "m" * 70000)
-    assert trace.row("select length(k.name), length(m.name) from kernels k, marks m") == (65535, 65535)
+    assert trace.row("select length(k.name), length(m.name) from kernels k, marks m") == (
+        65535,
+        65535,
+    )
     assert trace.losses() == {"text_truncated": 2}

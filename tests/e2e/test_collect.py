@@ -5,7 +5,18 @@ import signal
 from pathlib import Path
 
 import pytest
-from standin import APP, collect, frames, injected, live_value, start, start_gputap, wait_until, write_spool
+
+from harness import (
+    APP,
+    collect,
+    frames,
+    injected,
+    live_value,
+    start,
+    start_gputap,
+    wait_until,
+    write_spool,
+)
 from support import GPUTAP, ROOT, Trace, gputap
 
 KERNELS = "select count(*) from kernels"

@@ -1,6 +1,7 @@
 import struct
 
 import pytest
+
 from support import BUILD, record
 
 
@@ -65,7 +66,10 @@ def test_names(trace_of):
 
 def test_many_ranges_from_many_threads(trace_of):
     trace = trace_of("threads count=8", "ranges count=20000")
-    assert trace.row("select count(duration_ns), count(distinct thread_id) from ranges") == (160000, 8)
+    assert trace.row("select count(duration_ns), count(distinct thread_id) from ranges") == (
+        160000,
+        8,
+    )
     assert trace.losses() == {}
 
 

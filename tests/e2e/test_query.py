@@ -6,6 +6,7 @@ import sqlite3
 from pathlib import Path
 
 import pytest
+
 from support import GPUTAP, gputap, run
 
 LABELS = ['a,"b"\r\nc', "'); drop table texts; --", "\x1b[2J\x9b世", "back\\slash", ""]
@@ -27,7 +28,9 @@ def test_table(path):
 
 
 def test_table_goes_on_past_its_sample(path):
-    sql = "with recursive n(i) as (select 1 union all select i + 1 from n limit 2500) select i from n"
+    sql = (
+        "with recursive n(i) as (select 1 union all select i + 1 from n limit 2500) select i from n"
+    )
     assert query(path, sql).stdout.split()[2:] == [str(i) for i in range(1, 2501)]
 
 
@@ -98,7 +101,9 @@ def execute(path, sql):
     database.close()
 
 
-@pytest.mark.parametrize("command", [["query", "bad", "select count(*) from kernels"], ["report", "bad"]])
+@pytest.mark.parametrize(
+    "command", [["query", "bad", "select count(*) from kernels"], ["report", "bad"]]
+)
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [

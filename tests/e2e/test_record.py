@@ -4,12 +4,15 @@ import stat
 from pathlib import Path
 
 import pytest
-from standin import APP, collect, live_value, start_gputap, wait_until
+
+from harness import APP, collect, live_value, start_gputap, wait_until
 from support import Trace, gputap, record, run
 
 
 def test_it_leaves_one_private_file_and_the_apps_output_and_status():
-    result = gputap("record", APP, "init", "kernel count=2", "print name=-o", "exit status=7", status=7)
+    result = gputap(
+        "record", APP, "init", "kernel count=2", "print name=-o", "exit status=7", status=7
+    )
     assert result.stdout == "-o\n"
     assert "Nothing was lost." in result.stderr
     assert os.listdir() == ["trace.db"]
@@ -93,7 +96,10 @@ def test_a_chosen_spool_is_kept_and_never_mixed_with_another_run():
 def test_any_name_is_a_file_name(name):
     gputap("record", f"--output={name}", APP, "init", "kernel")
     assert os.listdir() == [name]
-    assert gputap("query", "--format=csv", "--", name, "select count(*) n from kernels").stdout == "n\n1\n"
+    assert (
+        gputap("query", "--format=csv", "--", name, "select count(*) n from kernels").stdout
+        == "n\n1\n"
+    )
 
 
 @pytest.mark.parametrize(

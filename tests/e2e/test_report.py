@@ -1,6 +1,6 @@
 import json
 
-from standin import APP
+from harness import APP
 from support import gputap, record
 
 
@@ -51,7 +51,11 @@ def test_overlapping_work_is_busy_once(trace_of):
 
 def test_whole_graphs_count_as_busy(trace_of):
     trace = trace_of("init", "graph at=0 ns=700", options=["--graphs=whole"])
-    assert summary(trace, "gpu_busy")[0]["duration_ns"] == summary(trace, "graph")[0]["duration_ns"] == 700
+    assert (
+        summary(trace, "gpu_busy")[0]["duration_ns"]
+        == summary(trace, "graph")[0]["duration_ns"]
+        == 700
+    )
 
 
 def peak(trace):

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support import Trace, find_nsys, gputap, nsys_command, record, run
 
 PROGRAM = Path(__file__).parent / "programs/frameworks.py"

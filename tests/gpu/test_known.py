@@ -5,6 +5,7 @@ import os
 import re
 
 import pytest
+
 from support import AGENT, BUILD, Trace, gputap, record, run
 
 KNOWN = os.environ.get("KNOWN", BUILD / "tests/gpu/known")
@@ -46,14 +47,16 @@ def test_launch_shape(trace, facts):
         " static_shared_bytes, dynamic_shared_bytes, launch_type from kernels where name = ?",
         SHAPED,
     ) == ("shaped", 2, 3, 4, 8, 4, 2, max(facts["registers"], 16), 2048, 512, "regular")
-    assert trace.value("select launch_type from kernels where name = 'cooperative'") == "cooperative"
+    assert (
+        trace.value("select launch_type from kernels where name = 'cooperative'") == "cooperative"
+    )
 
 
 def test_durations_agree_with_cuda_events(trace, facts):
     traced = trace.rows(
         "select duration_ns from kernels where name = 'timed' and grid_x = 2 order by start_ns"
     )
-    print(list(zip(traced, facts["event_ns"])))
+    print(list(zip(traced, facts["event_ns"], strict=False)))
     assert [ns for (ns,) in traced] == pytest.approx(facts["event_ns"], rel=1e-3, abs=10_000)
 
 
@@ -73,7 +76,9 @@ def test_copies_and_memsets(trace, facts):
 
 def test_allocations_and_pools(trace):
     assert set(
-        trace.rows("select memory_kind, bytes, count(*), count(end_ns) from allocations group by 1, 2")
+        trace.rows(
+            "select memory_kind, bytes, count(*), count(end_ns) from allocations group by 1, 2"
+        )
     ) == {
         ("device", 64 * MIB, 1, 0),
         ("device", 8 * MIB, 1, 1),
@@ -97,7 +102,9 @@ def test_graph_nodes_are_tied_to_their_launch(trace):
     assert trace.value("select count(distinct graph_node_id) from kernels") == 6
 
 
-@pytest.mark.parametrize("view", ["kernels", "memcpys", "memsets", "allocations", "synchronizations"])
+@pytest.mark.parametrize(
+    "view", ["kernels", "memcpys", "memsets", "allocations", "synchronizations"]
+)
 def test_every_event_has_one_call(trace, view):
     joined = f"select count(*) from {view} join api_calls using (process_id, correlation_id)"
     assert trace.value(joined) == trace.value(f"select count(*) from {view}") > 0
@@ -105,7 +112,9 @@ def test_every_event_has_one_call(trace, view):
 
 def test_kernels_start_after_their_launch(trace):
     # CUPTI interpolates GPU times, to some tens of microseconds.
-    lead = "select min(k.start_ns - a.start_ns) from kernels k join api_calls a using (correlation_id)"
+    lead = (
+        "select min(k.start_ns - a.start_ns) from kernels k join api_calls a using (correlation_id)"
+    )
     assert trace.value(lead) > -50_000
 
 
@@ -120,7 +129,10 @@ def test_threads_and_streams(trace):
         "select distinct s.name, s.kind, s.priority, s.device_id from kernels k"
         " join streams s using (process_id, context_id, stream_id) where k.name = 'node'"
     ) == ("work queue", "non_blocking", -1, 0)
-    assert trace.value("select t.name from threads t join processes on pid = thread_id") == "main thread"
+    assert (
+        trace.value("select t.name from threads t join processes on pid = thread_id")
+        == "main thread"
+    )
     waits = trace.mapping("select kind, count(*) from synchronizations group by 1")
     assert waits == {"context": 2, "stream": 11, "event": 4}
 
@@ -174,10 +186,13 @@ def test_unified_memory(trace, tmp_path):
     assert moves.losses() == {}
     moved = moves.mapping("select direction, sum(bytes) from migrations group by 1")
     assert moved == {"host_to_device": MIB, "device_to_host": MIB}
-    assert moves.value(
-        "select count(*) from migrations m, allocations a where a.memory_kind = 'managed'"
-        " and m.start_ns not between a.start_ns and a.end_ns"
-    ) == 0
+    assert (
+        moves.value(
+            "select count(*) from migrations m, allocations a where a.memory_kind = 'managed'"
+            " and m.start_ns not between a.start_ns and a.end_ns"
+        )
+        == 0
+    )
 
 
 def test_the_variable_alone_is_enough(tmp_path):

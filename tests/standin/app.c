@@ -109,18 +109,12 @@ static void send_signal(const char *step) {
 }
 
 static const struct verb PROCESS_VERBS[] = {
-    {"load", load},
-    {"sleep", pause_for},
-    {"print", print},
-    {"touch", touch},
-    {"await", await},
-    {"chdir", change_directory},
-    {"threads", run_threads},
-    {"fork", fork_child},
-    {"exit", call_exit},
-    {"_exit", call_immediate_exit},
-    {"signal", send_signal},
-    {0},
+    {"load", load},           {"sleep", pause_for},
+    {"print", print},         {"touch", touch},
+    {"await", await},         {"chdir", change_directory},
+    {"threads", run_threads}, {"fork", fork_child},
+    {"exit", call_exit},      {"_exit", call_immediate_exit},
+    {"signal", send_signal},  {0},
 };
 
 static void run_step(const char *step) {

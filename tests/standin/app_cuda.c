@@ -1,4 +1,5 @@
-// The verbs that stand in for CUDA: each hands the stand-in libcupti the records that it would make.
+// The verbs that stand in for CUDA: each hands the stand-in libcupti the records that it would
+// make.
 #include "app.h"
 #include "cupti_abi.h"
 #include "standin.h"
@@ -58,7 +59,8 @@ static void add_context(const char *step) {
 static void add_devices(const char *step) {
     for (uint32_t i = 0, count = NUMBER("gpus", 1); i < count + NUMBER("hidden", 0); i++) {
         struct cupti_device device = {
-            CUPTI_KIND_DEVICE,     1,
+            CUPTI_KIND_DEVICE,
+            1,
             .memory_bytes = UINT64_C(80) << 30,
             .multiprocessors = 132,
             .compute_major = 9,
@@ -80,8 +82,9 @@ static void init(const char *step) {
     int (*initialize)(void) =
         (int (*)(void))load_injection("CUDA_INJECTION64_PATH", "InitializeInjection");
     errno = EDOM;
-    if (initialize && (initialize() != 1 || initialize() != 1 || errno != EDOM))
-        abort();
+    for (int call = 0; initialize && call < 2; call++)
+        if (initialize() != 1 || errno != EDOM)
+            abort();
     void *library = dlopen("libcupti.so.13", RTLD_LAZY | RTLD_NOLOAD);
     library = library ? library : dlopen("libcupti.so.12", RTLD_LAZY | RTLD_NOLOAD);
     cupti = library ? dlsym(library, "standin") : NULL;
@@ -154,16 +157,17 @@ static void launch_graph(const char *step) {
 }
 
 static void copy(const char *step) {
-    struct cupti_memcpy record = {
-        {CUPTI_KIND_MEMCPY, 1, 1, 3, CUPTI_FLAG_ASYNC,
-         (uint64_t)step_number(step, "bytes", 1), .context = context_id, .stream = 7},
-        call("cudaMemcpyAsync_v3020"),
-        .copy_count = NUMBER("batch", 1)};
+    struct cupti_memcpy record = {{CUPTI_KIND_MEMCPY, 1, 1, 3, CUPTI_FLAG_ASYNC,
+                                   (uint64_t)step_number(step, "bytes", 1), .context = context_id,
+                                   .stream = 7},
+                                  call("cudaMemcpyAsync_v3020"),
+                                  .copy_count = NUMBER("batch", 1)};
     uint64_t start, end;
     schedule(step, &start, &end);
     record.copy.start = start;
     record.copy.end = end;
-    struct cupti_peer_memcpy peer = {record.copy, .dst_device = 1, .correlation = record.correlation};
+    struct cupti_peer_memcpy peer = {record.copy, .dst_device = 1,
+                                     .correlation = record.correlation};
     peer.copy.kind = CUPTI_KIND_PEER_MEMCPY;
     peer.copy.direction = 10;
     peer.copy.src_kind = 3;
@@ -174,12 +178,9 @@ static void copy(const char *step) {
 }
 
 static void set(const char *step) {
-    struct cupti_memset record = {CUPTI_KIND_MEMSET,
-                                  0xAB,
-                                  NUMBER("bytes", 1),
-                                  .context = context_id,
-                                  .stream = 7,
-                                  .correlation = call("cudaMemsetAsync_v3020"),
+    struct cupti_memset record = {CUPTI_KIND_MEMSET,  0xAB,
+                                  NUMBER("bytes", 1), .context = context_id,
+                                  .stream = 7,        .correlation = call("cudaMemsetAsync_v3020"),
                                   .memory_kind = 3};
     schedule(step, &record.start, &record.end);
     EMIT(record);
@@ -216,12 +217,21 @@ static void emit_others(const char *step) {
     uint32_t correlation = call("cudaStreamSynchronize_v3020");
     struct cupti_synchronization wait = {
         CUPTI_KIND_SYNCHRONIZATION, 3, time, time + 500, correlation, context_id, 7, CUPTI_NO_ID};
-    struct cupti_pool pool = {CUPTI_KIND_POOL, 1, CUPTI_POOL_LOCAL, correlation, .address = 1 << 20,
-                              1 << 25, UINT64_MAX, time, 10};
-    struct cupti_overhead overhead = {CUPTI_KIND_OVERHEAD, 5 << 16, CUPTI_OBJECT_THREAD,
-                                      .thread = (uint32_t)gettid(), .start = time, time + 70, correlation};
-    struct cupti_api internal = {CUPTI_KIND_INTERNAL_LAUNCH, 0, time, time + 1,
-                                 .thread = overhead.thread, ++last_correlation};
+    struct cupti_pool pool = {CUPTI_KIND_POOL,
+                              1,
+                              CUPTI_POOL_LOCAL,
+                              correlation,
+                              .address = 1 << 20,
+                              1 << 25,
+                              UINT64_MAX,
+                              time,
+                              10};
+    struct cupti_overhead overhead = {
+        CUPTI_KIND_OVERHEAD, 5 << 16,   CUPTI_OBJECT_THREAD, .thread = (uint32_t)gettid(),
+        .start = time,       time + 70, correlation};
+    struct cupti_api internal = {
+        CUPTI_KIND_INTERNAL_LAUNCH, 0, time, time + 1, .thread = overhead.thread,
+        ++last_correlation};
     EMIT(wait);
     EMIT(pool);
     EMIT(overhead);
@@ -251,12 +261,19 @@ static void set_correlation(const char *step) {
 }
 
 const struct verb CUDA_VERBS[] = {
-    {"init", init},          {"kernel", launch},
-    {"complete", complete},  {"graph", launch_graph},
-    {"memcpy", copy},        {"memset", set},
-    {"malloc", manage_memory}, {"free", manage_memory},
-    {"reset", reset},        {"others", emit_others},
-    {"migrate", migrate},    {"call", make_call},
-    {"drop", drop},          {"correlation", set_correlation},
+    {"init", init},
+    {"kernel", launch},
+    {"complete", complete},
+    {"graph", launch_graph},
+    {"memcpy", copy},
+    {"memset", set},
+    {"malloc", manage_memory},
+    {"free", manage_memory},
+    {"reset", reset},
+    {"others", emit_others},
+    {"migrate", migrate},
+    {"call", make_call},
+    {"drop", drop},
+    {"correlation", set_correlation},
     {0},
 };

@@ -9,10 +9,30 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MODULE_COUNT = 7, SLOT_COUNT = 16 };
-enum { MARK_A = 2, START_A = 5, END = 7, PUSH_A = 9, POP = 11, NAME_THREAD_A = 14 };
-enum { DOMAIN_PUSH = 4, DOMAIN_POP = 5, DOMAIN_CATEGORY_A = 8, REGISTER_A = 10, DOMAIN_CREATE_A = 12 };
-enum { NAME_DEVICE_A = 1, NAME_CONTEXT_A = 3, NAME_STREAM_A = 5 };
+enum {
+    MODULE_COUNT = 7,
+    SLOT_COUNT = 16
+};
+enum {
+    MARK_A = 2,
+    START_A = 5,
+    END = 7,
+    PUSH_A = 9,
+    POP = 11,
+    NAME_THREAD_A = 14
+};
+enum {
+    DOMAIN_PUSH = 4,
+    DOMAIN_POP = 5,
+    DOMAIN_CATEGORY_A = 8,
+    REGISTER_A = 10,
+    DOMAIN_CREATE_A = 12
+};
+enum {
+    NAME_DEVICE_A = 1,
+    NAME_CONTEXT_A = 3,
+    NAME_STREAM_A = 5
+};
 
 static nvtx_function functions[MODULE_COUNT][SLOT_COUNT];
 static uint64_t started_range;
@@ -32,8 +52,8 @@ static const void *get_table(uint32_t id) {
 }
 
 static void attach(void) {
-    int (*initialize)(nvtx_get_table *) =
-        (int (*)(nvtx_get_table *))load_injection("NVTX_INJECTION64_PATH", "InitializeInjectionNvtx2");
+    int (*initialize)(nvtx_get_table *) = (int (*)(nvtx_get_table *))load_injection(
+        "NVTX_INJECTION64_PATH", "InitializeInjectionNvtx2");
     if (initialize)
         initialize(get_table);
 }

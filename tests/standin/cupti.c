@@ -15,7 +15,12 @@
 
 #define SINCE(version, newer, older) (STANDIN_VERSION >= (version) ? (newer) : (older))
 
-enum { INVALID_PARAMETER = 1, END_OF_RECORDS = 12, INVALID_KIND = 21, POISON = 0xA5 };
+enum {
+    INVALID_PARAMETER = 1,
+    END_OF_RECORDS = 12,
+    INVALID_KIND = 21,
+    POISON = 0xA5
+};
 
 // From each version's headers; tests/abi/ checks them against the real libraries.
 static const size_t RECORD_BYTES[CUPTI_KIND_LIMIT] = {
@@ -97,12 +102,13 @@ static uint32_t kind_of_call(const char *symbol) {
 
 // Needs the lock. Moves the buffers that may go to the client into the list that it returns.
 static struct buffer *take_finished(bool forced) {
-    struct buffer *finished = NULL, *buffer, *next;
-    LL_FOREACH_SAFE (buffers, buffer, next) {
-        if (buffer != current && (forced || buffer->incomplete_count == 0)) {
-            LL_DELETE(buffers, buffer);
+    struct buffer *finished = NULL, *all = buffers, *buffer, *next;
+    buffers = NULL;
+    LL_FOREACH_SAFE (all, buffer, next) {
+        if (buffer != current && (forced || buffer->incomplete_count == 0))
             LL_APPEND(finished, buffer);
-        }
+        else
+            LL_APPEND(buffers, buffer);
     }
     return finished;
 }

@@ -3,7 +3,9 @@
 
 #include <stdbool.h>
 
-enum { AXIS = 2000 };
+enum {
+    AXIS = 2000
+};
 
 static void it_equals_marking_each_nanosecond(void) {
     for (uint64_t round = 0, seed = 2; round < 200; round++) {

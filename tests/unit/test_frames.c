@@ -65,13 +65,13 @@ static void definitions_come_first_and_are_no_events(void) {
     frame_decoder_destroy(decoder);
 }
 
-static struct decoded_frame *decode_raw(struct frame_decoder *decoder, const void *raw, size_t bytes,
-                                        uint32_t event_count) {
+static struct decoded_frame *decode_raw(struct frame_decoder *decoder, const void *raw,
+                                        size_t bytes, uint32_t event_count) {
     uint8_t stored[256];
-    struct frame_header header = {
-        .raw_bytes = (uint32_t)bytes,
-        .stored_bytes = (uint32_t)ZSTD_compress(stored, sizeof stored, raw, bytes, 1),
-        .event_count = event_count};
+    struct frame_header header = {.raw_bytes = (uint32_t)bytes,
+                                  .stored_bytes =
+                                      (uint32_t)ZSTD_compress(stored, sizeof stored, raw, bytes, 1),
+                                  .event_count = event_count};
     return frame_decoder_decode(decoder, &header, stored);
 }
 

@@ -22,17 +22,19 @@ static void what_is_not_mangled_stays(void) {
 
 static void namespaces_and_parameters_are_dropped(void) {
     check("_Z3addPfi", "add(float*, int)", "add", "add");
-    check("_ZN5known6shapedILi2048EEEvPi", "void known::shaped<2048>(int*)", "shaped<2048>", "shaped");
+    check("_ZN5known6shapedILi2048EEEvPi", "void known::shaped<2048>(int*)", "shaped<2048>",
+          "shaped");
     check("_ZN12_GLOBAL__N_14fillIN2ns2OpIPKfEEEEvT_",
           "void (anonymous namespace)::fill<ns::Op<float const*> >(ns::Op<float const*>)",
           "fill<Op<float*>>", "fill");
 }
 
 static void a_lambda_goes_by_its_function(void) {
-    check("_ZN2at6native29vectorized_elementwise_kernelILi4EZZZNS0_18GeluCUDAKernelImplERNS_18Tensor"
-          "IteratorBaseENS0_8GeluTypeEENKUlvE0_clEvENKUlvE0_clEvEUlfE_St5arrayIPcLm2EEEEviT0_T1_",
-          NULL, "vectorized_elementwise_kernel<4, GeluCUDAKernelImpl, array<char*, 2ul>>",
-          "vectorized_elementwise_kernel");
+    check(
+        "_ZN2at6native29vectorized_elementwise_kernelILi4EZZZNS0_18GeluCUDAKernelImplERNS_18Tensor"
+        "IteratorBaseENS0_8GeluTypeEENKUlvE0_clEvENKUlvE0_clEvEUlfE_St5arrayIPcLm2EEEEviT0_T1_",
+        NULL, "vectorized_elementwise_kernel<4, GeluCUDAKernelImpl, array<char*, 2ul>>",
+        "vectorized_elementwise_kernel");
 }
 
 static void long_symbols_are_demangled(void) {
@@ -62,10 +64,7 @@ static void exploding_symbols_are_left_mangled(void) {
 }
 
 CU_TestInfo KERNEL_NAME_TESTS[] = {
-    TEST(what_is_not_mangled_stays),
-    TEST(namespaces_and_parameters_are_dropped),
-    TEST(a_lambda_goes_by_its_function),
-    TEST(long_symbols_are_demangled),
-    TEST(exploding_symbols_are_left_mangled),
-    CU_TEST_INFO_NULL,
+    TEST(what_is_not_mangled_stays),          TEST(namespaces_and_parameters_are_dropped),
+    TEST(a_lambda_goes_by_its_function),      TEST(long_symbols_are_demangled),
+    TEST(exploding_symbols_are_left_mangled), CU_TEST_INFO_NULL,
 };

@@ -5,7 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { FRAME_COUNT = 3, ALL_FRAMES = (1 << FRAME_COUNT) - 1 };
+enum {
+    FRAME_COUNT = 3,
+    ALL_FRAMES = (1 << FRAME_COUNT) - 1
+};
 
 struct sample {
     uint8_t bytes[2048];
@@ -17,7 +20,8 @@ static struct sample make_sample(void) {
     struct frame_encoder *encoder = frame_encoder_create();
     for (int64_t number = 0; number < FRAME_COUNT; number++) {
         for (int64_t row = 0; row < 20; row++)
-            frame_encoder_add(encoder, RECORD_KERNEL, &(struct event_record){1, row * row, row, number});
+            frame_encoder_add(encoder, RECORD_KERNEL,
+                              &(struct event_record){1, row * row, row, number});
         struct frame_header header = {.events_before = (uint64_t)number};
         const void *frame = frame_encoder_finish(encoder, &header);
         memcpy(sample.bytes + sample.size, frame, sizeof header + header.stored_bytes);
@@ -33,7 +37,8 @@ static unsigned find_frames(const uint8_t *bytes, size_t size) {
     CU_ASSERT_EQUAL(write(file, bytes, size), (ssize_t)size);
     struct segment_reader reader = {0};
     unsigned found = 0;
-    for (int64_t offset = 0; segment_reader_next(&reader, file, offset, (int64_t)size) == SEGMENT_FRAME;
+    for (int64_t offset = 0;
+         segment_reader_next(&reader, file, offset, (int64_t)size) == SEGMENT_FRAME;
          offset = reader.frame_end)
         found |= 1U << reader.header.events_before;
     segment_reader_free(&reader);
@@ -58,7 +63,8 @@ static void a_changed_byte_costs_only_its_frame(void) {
     struct sample sample = make_sample();
     for (size_t place = 0; place < sample.size; place++) {
         sample.bytes[place] ^= 0x10;
-        CU_ASSERT_EQUAL(find_frames(sample.bytes, sample.size), ALL_FRAMES & ~frame_at(&sample, place));
+        CU_ASSERT_EQUAL(find_frames(sample.bytes, sample.size),
+                        ALL_FRAMES & ~frame_at(&sample, place));
         sample.bytes[place] ^= 0x10;
     }
 }

@@ -14,7 +14,8 @@ void busy_time_add(struct busy_time *busy, int64_t start_ns, int64_t duration_ns
         return;
     if (busy->count == busy->capacity) {
         busy->capacity = 2 * busy->capacity + 1024;
-        busy->intervals = need(reallocarray(busy->intervals, busy->capacity, sizeof *busy->intervals));
+        busy->intervals =
+            need(reallocarray(busy->intervals, busy->capacity, sizeof *busy->intervals));
     }
     busy->intervals[busy->count++] = (struct interval){start_ns, start_ns + duration_ns};
 }
@@ -30,7 +31,8 @@ void busy_time_finish(struct busy_time *busy, int64_t *covered_ns, int64_t *span
         return;
     qsort(busy->intervals, busy->count, sizeof *busy->intervals, compare_starts);
     int64_t reached_ns = busy->intervals[0].start_ns;
-    for (const struct interval *next = busy->intervals; next < busy->intervals + busy->count; next++) {
+    for (const struct interval *next = busy->intervals; next < busy->intervals + busy->count;
+         next++) {
         *covered_ns += MAX(next->end_ns - MAX(next->start_ns, reached_ns), 0);
         reached_ns = MAX(reached_ns, next->end_ns);
     }

@@ -43,7 +43,8 @@ bool peak_memory_compute(sqlite3 *database) {
             gpu = (struct holding){device_id, 0};
             peak_bytes = 0;
         }
-        struct holding *own = &holdings[process_id > 0 && process_id <= process_count ? process_id : 0];
+        struct holding *own =
+            &holdings[process_id > 0 && process_id <= process_count ? process_id : 0];
         if (own->device_id != device_id)
             *own = (struct holding){device_id, 0};
         double change = sqlite3_column_type(changes, 2) == SQLITE_NULL

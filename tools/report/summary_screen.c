@@ -10,8 +10,17 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
-enum { DEFAULT_WIDTH = 100, MIN_WIDTH = 60, SCREEN_LINES = 24 };
-enum { MAX_GPUS = 8, MIN_KERNELS = 5, MAX_KERNELS = 10, MAX_LOSSES = 6 };
+enum {
+    DEFAULT_WIDTH = 100,
+    MIN_WIDTH = 60,
+    SCREEN_LINES = 24
+};
+enum {
+    MAX_GPUS = 8,
+    MIN_KERNELS = 5,
+    MAX_KERNELS = 10,
+    MAX_LOSSES = 6
+};
 
 struct screen {
     sqlite3 *database;
@@ -20,7 +29,8 @@ struct screen {
 };
 
 // Prints one line, made safe for the terminal and, if `cut`, no wider than it.
-PRINTF_LIKE(3, 4) static void print_line(const struct screen *screen, bool cut, const char *format, ...) {
+PRINTF_LIKE(3, 4)
+static void print_line(const struct screen *screen, bool cut, const char *format, ...) {
     char *raw;
     va_list arguments;
     va_start(arguments, format);
@@ -64,17 +74,18 @@ static bool print_title(const struct screen *screen, const char *path) {
 }
 
 static bool print_gpus(const struct screen *screen) {
-    sqlite3_stmt *row = sql_prepare(screen->database, "SELECT percent, busy_ns, idle_ns, peak_bytes,"
-                                                      " device_id, name FROM summary_gpus");
+    sqlite3_stmt *row =
+        sql_prepare(screen->database, "SELECT percent, busy_ns, idle_ns, peak_bytes,"
+                                      " device_id, name FROM summary_gpus");
     int64_t count = 0;
     for (; sqlite3_step(row) == SQLITE_ROW; count++) {
         if (count == 0)
             fprintf(screen->out, "\n%6s  %9s  %9s  %11s  GPU\n", "Busy", "Busy time", "Idle time",
                     "Peak memory");
         if (count < MAX_GPUS)
-            print_line(screen, true, "%5.1f%%  %9s  %9s  %11s  %s: %s", sqlite3_column_double(row, 0),
-                       time_at(row, 1).text, time_at(row, 2).text, bytes_at(row, 3).text,
-                       text_at(row, 4), text_at(row, 5));
+            print_line(screen, true, "%5.1f%%  %9s  %9s  %11s  %s: %s",
+                       sqlite3_column_double(row, 0), time_at(row, 1).text, time_at(row, 2).text,
+                       bytes_at(row, 3).text, text_at(row, 4), text_at(row, 5));
     }
     if (count > MAX_GPUS)
         fprintf(screen->out, "%43s(%s more GPUs)\n", "", units_count(count - MAX_GPUS).text);
@@ -88,15 +99,16 @@ static void print_kernel(const struct screen *screen, double percent, double tot
 }
 
 static bool print_kernels(const struct screen *screen, int64_t max_rows) {
-    sqlite3_stmt *row = sql_prepare(screen->database,
-                                    "SELECT percent, duration_ns, count, readable_name FROM summary_kernels");
+    sqlite3_stmt *row = sql_prepare(
+        screen->database, "SELECT percent, duration_ns, count, readable_name FROM summary_kernels");
     int64_t shown = 0, others = 0;
     double other_percent = 0, other_ns = 0, other_count = 0;
     while (sqlite3_step(row) == SQLITE_ROW) {
         double percent = sqlite3_column_double(row, 0), total_ns = sqlite3_column_double(row, 1);
         double count = sqlite3_column_double(row, 2);
         if (shown == 0)
-            fprintf(screen->out, "\n%6s  %9s  %9s  %11s  Kernel\n", "Share", "Total", "Average", "Count");
+            fprintf(screen->out, "\n%6s  %9s  %9s  %11s  Kernel\n", "Share", "Total", "Average",
+                    "Count");
         if (shown < max_rows) {
             print_kernel(screen, percent, total_ns, count, text_at(row, 3));
             shown++;
@@ -118,14 +130,16 @@ static bool print_kernels(const struct screen *screen, int64_t max_rows) {
 }
 
 static bool print_copies(const struct screen *screen) {
-    sqlite3_stmt *row = sql_prepare(
-        screen->database, "SELECT duration_ns, bytes, count, replace(name, '_', ' '),"
-                          " 1.0 * bytes / duration_ns FROM summary_copies");
+    sqlite3_stmt *row =
+        sql_prepare(screen->database, "SELECT duration_ns, bytes, count, replace(name, '_', ' '),"
+                                      " 1.0 * bytes / duration_ns FROM summary_copies");
     for (bool is_first = true; sqlite3_step(row) == SQLITE_ROW; is_first = false) {
         if (is_first)
-            fprintf(screen->out, "\n%6s  %9s  %9s  %11s  Copy\n", "GB/s", "Total", "Bytes", "Count");
+            fprintf(screen->out, "\n%6s  %9s  %9s  %11s  Copy\n", "GB/s", "Total", "Bytes",
+                    "Count");
         print_line(screen, true, "%6.1f  %9s  %9s  %11s  %s", sqlite3_column_double(row, 4),
-                   time_at(row, 0).text, bytes_at(row, 1).text, count_at(row, 2).text, text_at(row, 3));
+                   time_at(row, 0).text, bytes_at(row, 1).text, count_at(row, 2).text,
+                   text_at(row, 3));
     }
     return sql_finish(row);
 }
@@ -134,14 +148,15 @@ static bool print_losses(const struct screen *screen) {
     sqlite3_stmt *row = sql_prepare(
         screen->database,
         "SELECT iif(count IS NULL, '', printf('%,d ', count)), meaning, ifnull(': ' || detail, ''),"
-        " iif(process_count > 1, printf(' (%d processes)', process_count), '') FROM summary_losses");
+        " iif(process_count > 1, printf(' (%d processes)', process_count), '') FROM "
+        "summary_losses");
     int64_t count = 0;
     for (; sqlite3_step(row) == SQLITE_ROW; count++) {
         if (count == 0)
             fputs("\nThis trace is incomplete (see its `losses` view):\n", screen->out);
         if (count < MAX_LOSSES)
-            print_line(screen, false, "  %s%s%s%s",
-                       text_at(row, 0), text_at(row, 1), text_at(row, 2), text_at(row, 3));
+            print_line(screen, false, "  %s%s%s%s", text_at(row, 0), text_at(row, 1),
+                       text_at(row, 2), text_at(row, 3));
     }
     if (count == 0)
         fputs("\nNothing was lost.\n", screen->out);
@@ -153,13 +168,15 @@ static bool print_losses(const struct screen *screen) {
 bool summary_print_screen(sqlite3 *database, const char *path, FILE *out) {
     struct winsize size = {0};
     ioctl(fileno(out), TIOCGWINSZ, &size);
-    struct screen screen = {database, out, size.ws_col ? MAX(size.ws_col, MIN_WIDTH) : DEFAULT_WIDTH};
+    struct screen screen = {database, out,
+                            size.ws_col ? MAX(size.ws_col, MIN_WIDTH) : DEFAULT_WIDTH};
     // Kernels get the lines that the rest leaves: its rows, and ten of titles and gaps.
     int64_t other_lines;
-    return sql_call(database, &other_lines,
-                    "SELECT 10 + min((SELECT count(*) FROM summary_gpus), ?)"
-                    " + (SELECT count(*) FROM summary_copies) + (SELECT count(*) FROM summary_losses)",
-                    MAX_GPUS + 1) &&
+    return sql_call(
+               database, &other_lines,
+               "SELECT 10 + min((SELECT count(*) FROM summary_gpus), ?)"
+               " + (SELECT count(*) FROM summary_copies) + (SELECT count(*) FROM summary_losses)",
+               MAX_GPUS + 1) &&
            print_title(&screen, path) && print_gpus(&screen) &&
            print_kernels(&screen, MIN(MAX(SCREEN_LINES - other_lines, MIN_KERNELS), MAX_KERNELS)) &&
            print_copies(&screen) && print_losses(&screen);

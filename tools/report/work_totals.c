@@ -63,7 +63,8 @@ static bool load_shapes(struct totals *totals, const char *work) {
         return false;
     sqlite3_stmt *shapes = prepare_for(
         totals->database,
-        "SELECT id, device_id FROM %s_shapes LEFT JOIN gpu_ordinals USING (process_id, device)", work);
+        "SELECT id, device_id FROM %s_shapes LEFT JOIN gpu_ordinals USING (process_id, device)",
+        work);
     while (sqlite3_step(shapes) == SQLITE_ROW) {
         int64_t id = sqlite3_column_int64(shapes, 0);
         if (id > 0 && id <= totals->shape_count)

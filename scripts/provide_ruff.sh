@@ -1,0 +1,14 @@
+#!/bin/sh
+# Usage: provide_ruff.sh FOLDER
+# Debian does not package ruff. Unless it is on the PATH, this installs it as FOLDER/bin/ruff.
+set -eu
+
+version=0.15.9
+command -v ruff >/dev/null && exit 0
+echo "Installing what is missing into $1: ruff $version"
+if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$(realpath -m "$1")" --channel conda-forge "ruff=$version"
+else
+    command -v pip3 >/dev/null || "$(dirname "$0")/packages.sh" install pip
+    pip3 install --quiet --target "$1" "ruff==$version"
+fi
