@@ -3,10 +3,11 @@
 #   test      unit, ABI and end-to-end tests, also under sanitizers
 #   test-gpu  tests on a real GPU
 #   test-abi  check the agent against the headers and libraries of each CUPTI version
+#   fuzz      run the fuzzers, for FUZZ_SECONDS each
 #   bench     time gputap beside Nsight Systems
 #   lint      formatters and linters; `make format` applies the former
 #   docs      write the generated pages of docs/
-# demo, test, test-gpu and lint install the packages that they need, and say so.
+# demo, test, test-gpu, fuzz and lint install the packages that they need, and say so.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -29,7 +30,7 @@ AGENT_OBJECTS = $(call objects,agent/*.c)
 COMMAND_OBJECTS = $(call objects,schema/*.c collector/*.c tools/*.c tools/*/*.c)
 COMMAND_LIBRARIES = -lsqlite3 -lzstd -liberty
 
-.PHONY: all clean demo test test-gpu test-abi bench lint format docs dependencies
+.PHONY: all clean demo test test-gpu test-abi fuzz bench lint format docs dependencies
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/gputap $(BUILD)/libgputap.so

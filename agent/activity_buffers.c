@@ -5,26 +5,28 @@
 #include "losses.h"
 #include "wakeup.h"
 
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
 
-#define BUFFER_BYTES (2 * MIB)
-#define RECORDS_BYTES (BUFFER_BYTES - sizeof(struct activity_buffer))
 // Records that wait for a worker held up by a slow disk: about a million launches.
 #define MAX_BACKLOG_BYTES (256 * MIB)
 
 // From CUPTI 13 each thread holds buffers of its own, of which it touches only what it fills.
-static struct block_pool pool = BLOCK_POOL(BUFFER_BYTES, 2048 * MIB, 32 * MIB);
+static struct block_pool pool =
+    BLOCK_POOL(ACTIVITY_BUFFER_BYTES, ACTIVITY_MAX_BUFFERS *ACTIVITY_BUFFER_BYTES, 32 * MIB);
 
 // CUPTI holds a lock of its own around our callbacks: never call it while holding this one.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct activity_buffer *lent, *received;
 static size_t received_count, backlog_bytes;
+static atomic_bool is_flush_forced;
 
 void activity_buffers_lend(uint8_t **records, size_t *bytes, size_t *max_records) {
     struct activity_buffer *buffer = block_pool_take(&pool);
     *records = buffer ? buffer->records : NULL; // CUPTI counts what it then has to drop.
-    *bytes = buffer ? RECORDS_BYTES : 0;
+    *bytes = buffer ? ACTIVITY_RECORDS_BYTES : 0;
     *max_records = 0;
     if (!buffer)
         return;
@@ -36,33 +38,60 @@ void activity_buffers_lend(uint8_t **records, size_t *bytes, size_t *max_records
 
 static void discard(struct activity_buffer *buffer) {
     uint64_t count = 0;
-    for (const uint32_t *record = NULL; (record = activity_buffer_next(buffer, record));)
+    for (size_t offset = 0, bytes;
+         (bytes = activity_buffer_record_bytes(buffer, offset, buffer->valid_bytes));
+         offset += bytes)
         count++;
     losses_count(LOSS_BACKLOG, count);
     activity_buffers_recycle(buffer);
 }
 
-void activity_buffers_receive(void *context, uint32_t stream, uint8_t *records, size_t bytes,
-                              size_t valid_bytes) {
-    (void)context, (void)stream, (void)bytes;
+bool activity_buffers_receive_own(const uint8_t *records, size_t valid_bytes) {
     pthread_mutex_lock(&lock);
     struct activity_buffer *buffer = lent;
-    while (buffer && buffer->records != records) // Another CUPTI client's is left alone.
+    while (buffer && buffer->records != records)
         buffer = buffer->next;
-    bool has_room = backlog_bytes < MAX_BACKLOG_BYTES;
+    bool is_kept = buffer && (backlog_bytes < MAX_BACKLOG_BYTES || buffer->is_watched);
     if (buffer) {
         DL_DELETE(lent, buffer);
         buffer->valid_bytes = valid_bytes;
+        buffer->was_forced = is_flush_forced;
     }
-    if (buffer && has_room) {
+    if (is_kept) {
         DL_APPEND(received, buffer);
         received_count++;
         backlog_bytes += valid_bytes;
     }
     pthread_mutex_unlock(&lock);
-    if (buffer && !has_room)
+    if (buffer && !is_kept)
         discard(buffer);
     wakeup_send();
+    return buffer;
+}
+
+void activity_buffers_receive(void *context, uint32_t stream, uint8_t *records, size_t bytes,
+                              size_t valid_bytes) {
+    (void)context, (void)stream, (void)bytes;
+    activity_buffers_receive_own(records, valid_bytes);
+}
+
+void activity_buffers_set_forcing(bool is_forcing) {
+    is_flush_forced = is_forcing;
+}
+
+bool activity_buffers_any_lent_before(int64_t time_ns) {
+    pthread_mutex_lock(&lock);
+    bool any = lent && lent->lent_ns < time_ns;
+    pthread_mutex_unlock(&lock);
+    return any;
+}
+
+size_t activity_buffer_record_bytes(const struct activity_buffer *buffer, size_t offset,
+                                    size_t limit) {
+    if (offset + sizeof(uint32_t) > limit)
+        return 0;
+    size_t bytes = cupti_record_bytes(cupti_kind_of((const uint32_t *)(buffer->records + offset)));
+    return offset + bytes <= limit ? bytes : 0;
 }
 
 struct activity_buffer *activity_buffers_take(void) {
@@ -77,12 +106,6 @@ struct activity_buffer *activity_buffers_take(void) {
     return buffer;
 }
 
-// Clearing here spares the app's thread CUPTI's own clearing of the whole buffer.
-void activity_buffers_recycle(struct activity_buffer *buffer) {
-    memset(buffer, 0, sizeof *buffer + buffer->valid_bytes);
-    block_pool_give(&pool, buffer);
-}
-
 size_t activity_buffers_waiting(void) {
     pthread_mutex_lock(&lock);
     size_t count = received_count;
@@ -90,25 +113,20 @@ size_t activity_buffers_waiting(void) {
     return count;
 }
 
-bool activity_buffers_any_lent_before(int64_t time_ns) {
-    pthread_mutex_lock(&lock);
-    bool any = lent && lent->lent_ns < time_ns;
-    pthread_mutex_unlock(&lock);
-    return any;
+// Clearing here spares the app's thread CUPTI's own clearing of the whole buffer.
+void activity_buffers_recycle(struct activity_buffer *buffer) {
+    free(buffer->progress.pending);
+    memset(buffer, 0, sizeof *buffer + buffer->valid_bytes);
+    block_pool_give(&pool, buffer);
 }
 
-const uint32_t *activity_buffer_next(struct activity_buffer *buffer, const uint32_t *record) {
-    // CUPTI's iterator stops for good at an incomplete record; the sizes let us step over it.
-    size_t offset = 0;
-    if (record)
-        offset = (size_t)((const uint8_t *)record - buffer->records) +
-                 cupti_record_bytes(*record & ~CUPTI_KIND_INCOMPLETE);
-    if (offset + sizeof *record > buffer->valid_bytes)
-        return NULL;
-    record = (const uint32_t *)(buffer->records + offset);
-    size_t bytes = cupti_record_bytes(*record & ~CUPTI_KIND_INCOMPLETE);
-    if (bytes > 0 && offset + bytes <= buffer->valid_bytes)
-        return record;
-    losses_count(LOSS_UNREADABLE, *record != CUPTI_KIND_END_OF_BUFFER);
-    return NULL;
+size_t activity_buffers_watch(struct activity_buffer *buffers[ACTIVITY_MAX_BUFFERS]) {
+    size_t count = 0;
+    pthread_mutex_lock(&lock);
+    for (struct activity_buffer *buffer = lent; buffer; buffer = buffer->next) {
+        buffer->is_watched = true;
+        buffers[count++] = buffer;
+    }
+    pthread_mutex_unlock(&lock);
+    return count;
 }

@@ -5,25 +5,57 @@
 #include "cupti_abi.h"
 #include "gputap/basics.h"
 
+enum { ACTIVITY_MAX_BUFFERS = 8192 };
+
+// How far the worker has got with a buffer that CUPTI still holds. Starts zeroed.
+struct buffer_progress {
+    size_t seen_bytes; // Records that were there at the last look, and so are fully written.
+    size_t read_bytes; // Records that have been translated, but for those in `pending`.
+    struct pending {
+        size_t offset;
+        int64_t key; // Above 0 once it is written as pending.
+    } * pending;
+    size_t pending_count, pending_capacity;
+};
+
 struct activity_buffer {
     struct activity_buffer *prev, *next;
     int64_t lent_ns;
-    size_t valid_bytes;
+    bool is_watched;
+    bool was_forced;    // Then its GPU work may be unfinished.
+    size_t valid_bytes; // Known once it is back.
+    struct buffer_progress progress;
     _Alignas(64) uint8_t records[];
 };
+
+#define ACTIVITY_BUFFER_BYTES (2 * MIB)
+#define ACTIVITY_RECORDS_BYTES (ACTIVITY_BUFFER_BYTES - sizeof(struct activity_buffer))
 
 // CUPTI's callbacks. Buffers are lent zeroed.
 cupti_request_callback activity_buffers_lend;
 cupti_complete_callback activity_buffers_receive;
 
-// Returns the oldest buffer that CUPTI has given back, or NULL.
-struct activity_buffer *activity_buffers_take(void);
-void activity_buffers_recycle(struct activity_buffer *buffer);
+// The same, but returns false for a buffer that is another client's.
+bool activity_buffers_receive_own(const uint8_t *records, size_t valid_bytes);
 
-size_t activity_buffers_waiting(void);
+// Marks the buffers that come back meanwhile.
+void activity_buffers_set_forcing(bool is_forcing);
+
 bool activity_buffers_any_lent_before(int64_t time_ns);
 
-// Returns the record after `record`, the first for NULL, and NULL after the last.
-const uint32_t *activity_buffer_next(struct activity_buffer *buffer, const uint32_t *record);
+// Returns the size of the record at `offset`, or 0 if no known record lies wholly before `limit`.
+// CUPTI's own iterator would stop for good at an incomplete one.
+size_t activity_buffer_record_bytes(const struct activity_buffer *buffer, size_t offset,
+                                    size_t limit);
+
+// The rest is for the worker thread.
+
+// Returns the oldest buffer that CUPTI has given back, or NULL.
+struct activity_buffer *activity_buffers_take(void);
+size_t activity_buffers_waiting(void);
+void activity_buffers_recycle(struct activity_buffer *buffer);
+
+// Lists the buffers that CUPTI holds, oldest first. They stay valid until they are taken.
+size_t activity_buffers_watch(struct activity_buffer *buffers[ACTIVITY_MAX_BUFFERS]);
 
 #endif

@@ -5,9 +5,7 @@
 
 #include <fnmatch.h>
 
-enum {
-    CALLBACK_LIMIT = 2048
-}; // CUPTI 13.2 has 846 driver calls.
+enum { CALLBACK_LIMIT = 2048 }; // CUPTI 13.2 has 846 driver calls.
 
 // Tracing every call costs a PyTorch job three times as much, for calls that explain nothing.
 // Matching by name, without "cu" or "cuda", covers the calls and variants that a new CUDA adds.
@@ -69,8 +67,9 @@ static int enable_layer(enum api_layer layer, int api_option) {
             if (one_by_one)
                 switch_call(callback, 0);
         } else if (api_option != API_NONE) {
-            calls[layer][callback] = (struct api_call){symbol, name_of(symbol),
-                                                       fnmatch("cu*Device*Reset*", symbol, 0) == 0};
+            if (!calls[layer][callback].symbol)
+                calls[layer][callback] = (struct api_call){
+                    symbol, name_of(symbol), fnmatch("cu*Device*Reset*", symbol, 0) == 0};
             // A CUPTI newer than the driver refuses the calls that the driver lacks.
             int call_result = one_by_one ? switch_call(callback, 1) : result;
             result = result == CUPTI_OK ? CUPTI_OK : call_result;
@@ -88,6 +87,18 @@ int api_calls_enable(int api_option) {
     int driver = enable_layer(API_LAYER_DRIVER, api_option);
     int internal = api_option == API_NONE ? CUPTI_OK : cupti.enable(CUPTI_KIND_INTERNAL_LAUNCH);
     return runtime != CUPTI_OK ? runtime : driver != CUPTI_OK ? driver : internal;
+}
+
+void api_calls_disable(void) {
+    for (uint32_t callback = 1; callback < CALLBACK_LIMIT && !wants_all; callback++) {
+        if (calls[API_LAYER_RUNTIME][callback].symbol && cupti.enable_runtime_call)
+            cupti.enable_runtime_call(callback, 0);
+        if (calls[API_LAYER_DRIVER][callback].symbol && cupti.enable_driver_call)
+            cupti.enable_driver_call(callback, 0);
+    }
+    cupti.disable(CUPTI_KIND_RUNTIME);
+    cupti.disable(CUPTI_KIND_DRIVER);
+    cupti.disable(CUPTI_KIND_INTERNAL_LAUNCH);
 }
 
 const struct api_call *api_calls_find(enum api_layer layer, uint32_t callback) {

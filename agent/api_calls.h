@@ -14,6 +14,7 @@ struct api_call {
 // Turns on the calls that `api_option` asks for. Call it after enabling the other kinds. Returns a
 // CUPTI result.
 int api_calls_enable(int api_option);
+void api_calls_disable(void);
 
 // Returns NULL for a call that is not wanted. Any thread, after api_calls_enable.
 const struct api_call *api_calls_find(enum api_layer layer, uint32_t callback);

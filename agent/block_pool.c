@@ -6,8 +6,8 @@
 
 static void *map_block(struct block_pool *pool) {
     int saved_errno = errno;
-    void *block =
-        mmap(NULL, pool->block_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *block = mmap(NULL, pool->block_bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (block == MAP_FAILED) {
         block = NULL;
         pthread_mutex_lock(&pool->lock);

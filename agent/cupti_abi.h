@@ -6,6 +6,7 @@
 #ifndef AGENT_CUPTI_ABI_H
 #define AGENT_CUPTI_ABI_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,7 +19,8 @@
 #define CUPTI_KIND_END_OF_BUFFER UINT32_C(0x7FFFFFFF) // FORCE_INT, at which its iterator stops.
 
 enum {
-    CUPTI_OLDEST_VERSION = 18, // What 12.1 reports.
+    CUPTI_OLDEST_VERSION = 18,           // What 12.1 reports.
+    CUPTI_SAFE_DISABLE_VERSION = 130001, // Before it, disabling kernels could deadlock.
     CUPTI_FIRST_UNKNOWN_VERSION = 140000,
     CUPTI_OK = 0,
     CUPTI_NOT_READY = 13,
@@ -26,6 +28,7 @@ enum {
     CUPTI_DOMAIN_DRIVER = 1,
     CUPTI_DOMAIN_RUNTIME = 2,
     CUPTI_FLUSH_FORCED = 1,
+    CUPTI_THREAD_ID_DEFAULT = 0,
     CUPTI_THREAD_ID_SYSTEM = 1,
     CUPTI_ATTRIBUTE_ZEROED_BUFFERS = 5,
     CUPTI_FLAG_ASYNC = 1,
@@ -196,6 +199,16 @@ struct cupti_stream {
     uint32_t flag, correlation;
 };
 
+// CUPTI's threads may be writing a record that it still holds.
+static inline uint32_t cupti_kind_of(const uint32_t *record) {
+    return __atomic_load_n(record, __ATOMIC_ACQUIRE) & ~CUPTI_KIND_INCOMPLETE;
+}
+
+static inline bool cupti_is_incomplete(const uint32_t *record) {
+    return __atomic_load_n(record, __ATOMIC_ACQUIRE) & CUPTI_KIND_INCOMPLETE;
+}
+
+typedef uint64_t cupti_clock_callback(void);
 typedef void cupti_request_callback(uint8_t **buffer, size_t *bytes, size_t *max_records);
 typedef void cupti_complete_callback(void *context, uint32_t stream, uint8_t *buffer, size_t bytes,
                                      size_t valid_bytes);

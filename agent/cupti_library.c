@@ -25,6 +25,9 @@ static const struct symbol {
     {"cuptiActivityRegisterTimestampCallback", &cupti.register_clock, false},
     {"cuptiActivityRegisterCallbacks", &cupti.register_buffers, false},
     {"cuptiActivityEnable", &cupti.enable, false},
+    {"cuptiActivityEnableContext", &cupti.enable_in_context, false},
+    {"cuptiActivityDisable", &cupti.disable, false},
+    {"cuptiFinalize", &cupti.finalize, false},
     {"cuptiActivityConfigureUnifiedMemoryCounter", &cupti.configure_unified_memory, false},
     {"cuptiActivityFlushAll", &cupti.flush, false},
     {"cuptiActivityGetNextRecord", &cupti.next_record, false},
@@ -53,7 +56,9 @@ bool cupti_library_load(void) {
     struct link_map *object;
     if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &object) != 0)
         return false;
+    cupti.handle = handle;
     cupti.path = object->l_name;
+    cupti.clock_offset_ns = clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
 
     for (const struct symbol *symbol = SYMBOLS; symbol < SYMBOLS + COUNT_OF(SYMBOLS); symbol++) {
         void *function = dlsym(handle, symbol->name);

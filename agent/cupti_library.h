@@ -10,7 +10,11 @@
 struct cupti_library {
     int driver_version; // 0 if unknown, as is `version`.
     uint32_t version;
+    void *handle;
     const char *path;
+    // CUPTI's clock is ours plus this. It reads like the wall clock, which other clients expect of
+    // CUPTI, but does not step.
+    int64_t clock_offset_ns;
     char error[PATH_MAX + 256];
 
     int (*get_version)(uint32_t *version);
@@ -20,9 +24,12 @@ struct cupti_library {
     int (*get_stream_id)(void *context, void *stream, uint8_t per_thread, uint32_t *id);
     int (*set_thread_id_type)(int type);
     int (*set_attribute)(int attribute, size_t *bytes, void *value);
-    int (*register_clock)(uint64_t (*now)(void));
+    int (*register_clock)(cupti_clock_callback *now);
     int (*register_buffers)(cupti_request_callback *request, cupti_complete_callback *complete);
     int (*enable)(int kind);
+    int (*enable_in_context)(void *context, int kind);
+    int (*disable)(int kind);
+    int (*finalize)(void);
     int (*configure_unified_memory)(struct cupti_unified_memory_config *config, uint32_t count);
     int (*flush)(uint32_t flags);
     int (*next_record)(uint8_t *buffer, size_t valid_bytes, void **record);

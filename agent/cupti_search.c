@@ -13,10 +13,7 @@
 
 #define LOAD_FLAGS (RTLD_LAZY | RTLD_LOCAL)
 
-enum {
-    OLDEST_MAJOR = 12,
-    NEWEST_MAJOR = 13
-};
+enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
 
 // Where CUPTI lies, seen from the folder of the CUDA runtime: wheels, conda and toolkits.
 static const char *const BESIDE_RUNTIME[] = {"", "/../../cuda_cupti/lib", "/../extras/CUPTI/lib64",

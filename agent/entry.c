@@ -4,6 +4,7 @@
 #include "losses.h"
 #include "nvtx_hooks.h"
 #include "nvtx_registry.h"
+#include "other_profilers.h"
 #include "session.h"
 #include "settings.h"
 #include "thread_names.h"
@@ -50,6 +51,7 @@ EXPORT int InitializeInjection(void) {
     set_up_once();
     if (!atomic_flag_test_and_set(&has_run) && session_start()) {
         activity_start();
+        other_profilers_watch();
         atomic_store(&watches_endings, true);
         endings_watch();
     }

@@ -13,15 +13,9 @@
 #include <unistd.h>
 
 #if defined(__x86_64__)
-enum {
-    JUMP_SLOT = R_X86_64_JUMP_SLOT,
-    GLOBAL_DATA = R_X86_64_GLOB_DAT
-};
+enum { JUMP_SLOT = R_X86_64_JUMP_SLOT, GLOBAL_DATA = R_X86_64_GLOB_DAT };
 #elif defined(__aarch64__)
-enum {
-    JUMP_SLOT = R_AARCH64_JUMP_SLOT,
-    GLOBAL_DATA = R_AARCH64_GLOB_DAT
-};
+enum { JUMP_SLOT = R_AARCH64_JUMP_SLOT, GLOBAL_DATA = R_AARCH64_GLOB_DAT };
 #endif
 
 struct patch {
@@ -121,4 +115,42 @@ void import_hooks_install(const struct import_hook *hooks, size_t count) {
     for (const char *path = NULL; (path = argz_next(paths, bytes, path));)
         patch_object(path, hooks, count);
     free(paths);
+}
+
+struct protection_query {
+    uintptr_t address;
+    int protection;
+};
+
+static int find_protection(struct dl_phdr_info *object, size_t size, void *data) {
+    (void)size;
+    struct protection_query *query = data;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const Elf64_Phdr *segment = &object->dlpi_phdr[i];
+        uintptr_t offset = query->address - object->dlpi_addr - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && offset < segment->p_memsz)
+            query->protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+                                (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    return query->protection;
+}
+
+void import_hooks_replace_exports(void *handle, const struct import_hook *hooks, size_t count) {
+    for (const struct import_hook *hook = hooks; hook < hooks + count; hook++) {
+        void *function = dlsym(handle, hook->symbol);
+        Dl_info found;
+        Elf64_Sym *symbol = NULL;
+        if (!function || !dladdr1(function, &found, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
+            strcmp(found.dli_sname, hook->symbol) != 0)
+            continue;
+        struct protection_query query = {(uintptr_t)&symbol->st_value, 0};
+        void *page = at(page_of(query.address));
+        if (!dl_iterate_phdr(find_protection, &query) ||
+            mprotect(page, 1, query.protection | PROT_WRITE) != 0)
+            continue;
+        // The loader adds the library's address, modulo 2^64.
+        uintptr_t shift = (uintptr_t)hook->replacement - (uintptr_t)function;
+        __atomic_store_n(&symbol->st_value, symbol->st_value + shift, __ATOMIC_RELEASE);
+        mprotect(page, 1, query.protection);
+    }
 }

@@ -13,4 +13,8 @@ struct import_hook {
 // Covers the objects loaded so far, except the agent, whose own calls reach the real functions.
 void import_hooks_install(const struct import_hook *hooks, size_t count);
 
+// Also makes dlsym, and objects that are loaded later, find the hooks in place of what the library
+// `handle` exports.
+void import_hooks_replace_exports(void *handle, const struct import_hook *hooks, size_t count);
+
 #endif

@@ -16,11 +16,7 @@ enum {
     NVTX_NOT_TRACKED = -2,
 };
 
-enum nvtx_text_type {
-    NVTX_TEXT_ASCII = 1,
-    NVTX_TEXT_WIDE,
-    NVTX_TEXT_REGISTERED
-};
+enum nvtx_text_type { NVTX_TEXT_ASCII = 1, NVTX_TEXT_WIDE, NVTX_TEXT_REGISTERED };
 
 enum nvtx_payload_type {
     NVTX_VALUE_UINT64 = 1,

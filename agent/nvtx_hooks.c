@@ -171,13 +171,13 @@ static void name_category(domain_handle domain, uint32_t category, int text_type
 
 static void name_context(void *context, int text_type, const void *text) {
     uint32_t id;
-    if (activity_is_tracing() && cupti.get_context_id(context, &id) == CUPTI_OK)
+    if (activity_has_cupti() && cupti.get_context_id(context, &id) == CUPTI_OK)
         log_name(NAMED_CONTEXT, id, text_type, text);
 }
 
 static void name_stream(void *stream, int text_type, const void *text) {
     uint32_t id;
-    if (activity_is_tracing() && cupti.get_stream_id(NULL, stream, 0, &id) == CUPTI_OK)
+    if (activity_has_cupti() && cupti.get_stream_id(NULL, stream, 0, &id) == CUPTI_OK)
         log_name(NAMED_STREAM, id, text_type, text);
 }
 

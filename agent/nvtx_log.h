@@ -5,14 +5,7 @@
 #include "gputap/basics.h"
 #include "nvtx_abi.h"
 
-enum nvtx_event_type {
-    NVTX_PUSH,
-    NVTX_POP,
-    NVTX_START,
-    NVTX_END,
-    NVTX_MARK,
-    NVTX_NAME
-};
+enum nvtx_event_type { NVTX_PUSH, NVTX_POP, NVTX_START, NVTX_END, NVTX_MARK, NVTX_NAME };
 
 struct nvtx_domain {
     uint32_t number; // 0 is the default domain.

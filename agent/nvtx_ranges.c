@@ -203,8 +203,3 @@ void nvtx_ranges_write_open(struct nvtx_ranges *ranges) {
     for (; half && half->open_key == 0; half = half->hh.prev)
         write_open(ranges, half);
 }
-
-void nvtx_ranges_free(struct nvtx_ranges *ranges) {
-    HASH_FREE_ALL(ranges->halves);
-    HASH_FREE_ALL(ranges->named_domains);
-}

@@ -18,6 +18,4 @@ void nvtx_ranges_drain(struct nvtx_ranges *ranges);
 // Writes the ranges that have opened since the last call and are open still, without an end.
 void nvtx_ranges_write_open(struct nvtx_ranges *ranges);
 
-void nvtx_ranges_free(struct nvtx_ranges *ranges);
-
 #endif

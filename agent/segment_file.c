@@ -1,6 +1,7 @@
 #include "segment_file.h"
 
 #include "gputap/frame.h"
+#include "gputap/spool_directory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +9,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define LAST_FRAME_BYTES (2 * KIB)
 
 void segment_file_init(struct segment_file *file, const char *directory, int64_t wall_start_ns,
                        uint64_t process_key) {
@@ -17,25 +20,28 @@ void segment_file_init(struct segment_file *file, const char *directory, int64_t
              getpid(), process_key);
 }
 
-static int make_directories(char *path) {
+static void make_directories(char *path) {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         mkdir(path, S_IRWXU);
         *slash = '/';
     }
-    return mkdir(path, S_IRWXU) == 0 || errno == EEXIST ? 0 : -errno;
 }
 
-static int open_segment(struct segment_file *file, const char *path) {
+// It is made again if need be: whoever deleted it should still learn what that has cost.
+static int open_directory(char *path) {
+    int directory = spool_directory_open(path);
+    if (directory != -ENOENT)
+        return directory;
+    make_directories(path);
+    return mkdir(path, S_IRWXU) == 0 || errno == EEXIST ? spool_directory_open(path) : -errno;
+}
+
+static int open_segment(struct segment_file *file, int directory, const char *name) {
     // O_NONBLOCK: a FIFO put in the file's place must not hold the worker.
-    int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-    if (file->bytes == 0) {
-        flags |= O_CREAT | O_EXCL;
-        int error = access(file->directory, F_OK) == 0 ? 0 : make_directories(file->directory);
-        if (error)
-            return error;
-    }
-    int descriptor = open(path, flags, S_IRUSR | S_IWUSR);
+    int flags =
+        O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | (file->bytes ? 0 : O_CREAT | O_EXCL);
+    int descriptor = openat(directory, name, flags, S_IRUSR | S_IWUSR);
     if (descriptor < 0)
         return -errno;
     struct stat status;
@@ -57,22 +63,36 @@ static int write_at(int descriptor, const uint8_t *data, size_t bytes, size_t of
     return 0;
 }
 
+static int write_frame(struct segment_file *file, int descriptor, const void *frame, size_t bytes,
+                       size_t spare_bytes) {
+    if (fallocate(descriptor, FALLOC_FL_KEEP_SIZE, (off_t)file->bytes,
+                  (off_t)(bytes + spare_bytes)) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT))
+        return -errno;
+    int error = write_at(descriptor, frame, bytes, file->bytes);
+    // Debris that cannot be removed is reported by the collector.
+    return error && ftruncate(descriptor, (off_t)file->bytes) != 0 ? -EIO : error;
+}
+
 // The file is open only during the call: an app that closes all descriptors could otherwise get
 // our number for a file of its own, and a child would inherit it.
-int segment_file_append(struct segment_file *file, const void *frame, size_t bytes) {
-    char path[PATH_MAX + sizeof file->stem + 32];
-    snprintf(path, sizeof path, "%s/%s.%08" PRIu32 SEGMENT_SUFFIX, file->directory, file->stem,
-             file->number);
-    int descriptor = open_segment(file, path);
-    if (descriptor < 0)
-        return descriptor;
-    int error = write_at(descriptor, frame, bytes, file->bytes);
-    if (close(descriptor) != 0 && !error)
-        error = -errno;
-    if (!error)
-        file->bytes += bytes;
-    else if (file->bytes == 0 ? unlink(path) : truncate(path, (off_t)file->bytes))
-        file->bytes++; // Debris stays, which the collector reports; move past its name.
+int segment_file_append(struct segment_file *file, const void *frame, size_t bytes, bool is_last) {
+    char name[NAME_MAX];
+    snprintf(name, sizeof name, "%s.%08" PRIu32 SEGMENT_SUFFIX, file->stem, file->number);
+    int directory = open_directory(file->directory);
+    if (directory < 0)
+        return directory;
+    int error = open_segment(file, directory, name);
+    if (error >= 0) {
+        int descriptor = error;
+        error = write_frame(file, descriptor, frame, bytes, is_last ? 0 : LAST_FRAME_BYTES);
+        if (close(descriptor) != 0 && !error) // A network file system reports only now.
+            error = -EIO;
+        if (error && file->bytes == 0)
+            unlinkat(directory, name, 0);
+    }
+    close(directory);
+    file->bytes += error ? 0 : bytes;
     return error;
 }
 

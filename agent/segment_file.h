@@ -19,8 +19,9 @@ struct segment_file {
 void segment_file_init(struct segment_file *file, const char *directory, int64_t wall_start_ns,
                        uint64_t process_key);
 
-// Appends all of a frame or none of it. Returns 0 or a negative errno.
-int segment_file_append(struct segment_file *file, const void *frame, size_t bytes);
+// Appends all of a frame or none of it. Returns 0 or a negative errno. Room for a small last
+// frame is kept back, so that what a full disk has cost can be told.
+int segment_file_append(struct segment_file *file, const void *frame, size_t bytes, bool is_last);
 
 // Makes the next append start a new file.
 void segment_file_next(struct segment_file *file);

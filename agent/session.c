@@ -3,6 +3,7 @@
 #include "activity.h"
 #include "notice.h"
 #include "nvtx_ranges.h"
+#include "other_profilers.h"
 #include "process_facts.h"
 #include "settings.h"
 #include "thread_names.h"
@@ -15,20 +16,16 @@
 #include <unistd.h>
 
 #define TICK_NS (100 * MILLISECOND_NS)
-// A hung CUPTI or disk must not keep the app from ending.
-#define END_LIMIT_NS (5 * SECOND_NS)
+// While the GPU is stalled nothing else shows how long the process lived.
+#define HEARTBEAT_NS (200 * MILLISECOND_NS)
+#define END_LIMIT_NS (30 * SECOND_NS)
 
-enum phase {
-    PHASE_NONE,
-    PHASE_RUNNING,
-    PHASE_CLAIMED,
-    PHASE_ENDING,
-    PHASE_OVER
-};
+enum phase { PHASE_NONE, PHASE_FAILED, PHASE_RUNNING, PHASE_CLAIMED, PHASE_ENDING, PHASE_ENDED };
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic enum phase phase;
 static _Atomic pid_t owner;
+static _Atomic clockid_t worker_cpu_clock;
 static int64_t start_ns;
 static struct process_end_record end_record; // Written in PHASE_CLAIMED.
 
@@ -55,47 +52,69 @@ static struct spool *open_spool(void) {
     return spool_create(made, start_ns);
 }
 
-static void trace(struct spool *spool) {
-    struct translator translator = {spool, .worker_thread = (uint32_t)gettid()};
-    struct nvtx_ranges ranges = {.spool = spool};
-    process_facts_write(spool, start_ns);
-    spool_flush(spool);
+struct worker {
+    struct spool *spool;
+    struct activity_reader activity;
+    struct nvtx_ranges ranges;
+    int64_t heartbeat_ns;
+};
 
-    int64_t next_tick_ns = start_ns + TICK_NS;
-    while (atomic_load(&phase) != PHASE_ENDING) {
+static void drain_host_events(struct worker *worker) {
+    nvtx_ranges_drain(&worker->ranges);
+    nvtx_ranges_write_open(&worker->ranges);
+    thread_names_drain(worker->spool);
+}
+
+static void tick(struct worker *worker, int64_t now_ns) {
+    activity_tick(&worker->activity);
+    other_profilers_tick();
+    activity_drain(&worker->activity);
+    drain_host_events(worker);
+    bool is_due =
+        worker->activity.stalled_since_ns && now_ns - worker->heartbeat_ns >= HEARTBEAT_NS;
+    if (is_due)
+        worker->heartbeat_ns = now_ns;
+    spool_flush(worker->spool, is_due);
+}
+
+static void trace_until_end(struct worker *worker) {
+    for (int64_t next_tick_ns = clock_now_ns() + TICK_NS; phase != PHASE_ENDING;) {
         int64_t now_ns = clock_now_ns();
-        bool is_tick = now_ns >= next_tick_ns;
-        if (is_tick) {
+        if (now_ns >= next_tick_ns) {
             next_tick_ns = now_ns + TICK_NS;
-            activity_flush();
-        }
-        activity_drain(&translator);
-        nvtx_ranges_drain(&ranges);
-        if (is_tick) {
-            nvtx_ranges_write_open(&ranges);
-            thread_names_drain(spool);
-            spool_flush(spool);
+            tick(worker, now_ns);
+        } else {
+            activity_drain(&worker->activity);
+            nvtx_ranges_drain(&worker->ranges);
         }
         wakeup_wait_until(activity_is_starting() ? now_ns + MILLISECOND_NS : next_tick_ns);
     }
-
-    activity_finish(&translator);
-    nvtx_ranges_drain(&ranges);
-    nvtx_ranges_write_open(&ranges);
-    nvtx_ranges_free(&ranges);
-    thread_names_drain(spool);
-    spool_add(spool, RECORD_PROCESS_END, &end_record);
-    spool_close(spool);
+    // Whoever sends a signal wants the process gone now.
+    activity_finish(&worker->activity, end_record.ending == ENDING_SIGNAL ? 0 : ACTIVITY_GRACE_NS);
+    drain_host_events(worker);
+    spool_end(worker->spool, &end_record);
 }
 
 static void *run_worker(void *unused) {
     pthread_setname_np(pthread_self(), "gputap");
     thread_names_skip_own();
     struct spool *spool = open_spool();
-    if (spool)
-        trace(spool);
-    atomic_store(&phase, PHASE_OVER);
-    return unused;
+    if (!spool) {
+        phase = PHASE_FAILED;
+        return unused;
+    }
+    struct worker worker = {
+        spool, {.translator = {spool, .worker_thread = (uint32_t)gettid()}}, .ranges.spool = spool};
+    process_facts_write(spool, start_ns);
+    spool_flush(spool, false);
+    for (;;) {
+        trace_until_end(&worker);
+        for (phase = PHASE_ENDED; phase == PHASE_ENDED;)
+            wakeup_wait_until(clock_now_ns() + SECOND_NS);
+        spool_add(spool, RECORD_PROCESS_END,
+                  &(struct process_end_record){RECORD_NULL, RECORD_NULL, RECORD_NULL, RECORD_NULL});
+        spool_flush(spool, false);
+    }
 }
 
 static bool start_worker(void) {
@@ -104,11 +123,15 @@ static bool start_worker(void) {
     sigfillset(&all_signals);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_t thread;
     bool started = pthread_attr_setsigmask_np(&attributes, &all_signals) == 0 &&
                    pthread_create(&thread, &attributes, run_worker, NULL) == 0;
     pthread_attr_destroy(&attributes);
+    clockid_t cpu_clock;
+    if (started && pthread_getcpuclockid(thread, &cpu_clock) == 0)
+        worker_cpu_clock = cpu_clock;
+    if (started)
+        pthread_detach(thread);
     return started;
 }
 
@@ -121,28 +144,54 @@ bool session_start(void) {
         atomic_store(&owner, getpid());
         atomic_store(&phase, PHASE_RUNNING);
         if (!start_worker())
-            atomic_store(&phase, PHASE_OVER);
+            atomic_store(&phase, PHASE_FAILED);
     }
     pthread_mutex_unlock(&start_lock);
     errno = saved_errno;
-    return atomic_load(&phase) == PHASE_RUNNING;
+    return phase != PHASE_FAILED;
 }
 
-void session_end(enum process_ending ending, int exit_code) {
-    if (atomic_load(&owner) != getpid()) // A vfork child shares our memory but not our worker.
-        return;
-    int saved_errno = errno;
-    int64_t now_ns = clock_now_ns();
+static void ask_worker_to_end(enum process_ending ending, int code) {
     enum phase running = PHASE_RUNNING;
-    if (atomic_compare_exchange_strong(&phase, &running, PHASE_CLAIMED)) {
-        end_record = (struct process_end_record){now_ns, ending, exit_code & 0xFF};
-        atomic_store(&phase, PHASE_ENDING);
-        wakeup_send();
-    }
+    if (!atomic_compare_exchange_strong(&phase, &running, PHASE_CLAIMED))
+        return;
+    bool is_exit = ending == ENDING_EXIT || ending == ENDING_IMMEDIATE_EXIT;
+    end_record = (struct process_end_record){clock_now_ns(), ending, is_exit ? code : RECORD_NULL,
+                                             ending == ENDING_SIGNAL ? code : RECORD_NULL};
+    enum phase claimed = PHASE_CLAIMED;
+    atomic_compare_exchange_strong(&phase, &claimed, PHASE_ENDING); // Unless the worker has failed.
+    wakeup_send();
+}
+
+static bool worker_is_busy(void) {
+    enum phase now = phase;
+    return now >= PHASE_RUNNING && now != PHASE_ENDED;
+}
+
+bool session_end(enum process_ending ending, int code, int64_t patience_ns) {
+    if (owner != getpid()) // A vfork child shares our memory but not our worker.
+        return true;
+    int saved_errno = errno;
     const struct timespec pause = clock_timespec(MILLISECOND_NS / 5);
-    while (atomic_load(&phase) != PHASE_OVER && clock_now_ns() - now_ns < END_LIMIT_NS)
+    int64_t begin_ns = clock_now_ns(), progress_ns = begin_ns, worker_cpu_ns = 0;
+    for (int64_t now_ns = begin_ns;
+         worker_is_busy() && now_ns - progress_ns < patience_ns && now_ns - begin_ns < END_LIMIT_NS;
+         now_ns = clock_now_ns()) {
+        ask_worker_to_end(ending, code);
         nanosleep(&pause, NULL);
+        int64_t cpu_ns = clock_read_ns(worker_cpu_clock);
+        progress_ns = cpu_ns == worker_cpu_ns ? progress_ns : clock_now_ns();
+        worker_cpu_ns = cpu_ns;
+    }
     errno = saved_errno;
+    return !worker_is_busy();
+}
+
+void session_resume(void) {
+    enum phase ended = PHASE_ENDED;
+    if (owner == getpid() && end_record.ending == ENDING_EXEC &&
+        atomic_compare_exchange_strong(&phase, &ended, PHASE_RUNNING))
+        wakeup_send();
 }
 
 void session_reset_after_fork(void) {

@@ -37,6 +37,7 @@ struct spool {
     struct frame_header header;
 
     struct definition *definitions[RECORD_KIND_COUNT];
+    int64_t last_ids[RECORD_KIND_COUNT];
     const char **texts_by_id;
     size_t text_capacity, definition_bytes;
 
@@ -47,7 +48,7 @@ struct spool {
     // What the frame in the making reports, to be counted again if it cannot be written.
     uint64_t reported_losses[LOSS_CAUSE_COUNT];
     int write_error;
-    bool has_news; // More than repeated facts is waiting.
+    bool owes_facts;
 };
 
 // Processes share a monotonic clock if they share a boot and a time namespace.
@@ -112,14 +113,14 @@ static int64_t define(struct spool *spool, enum record_kind kind, const void *ke
 
     definition = calloc(1, sizeof *definition + bytes + 1);
     if (definition) {
-        definition->id = HASH_COUNT(spool->definitions[kind]) + 1;
+        definition->id = spool->last_ids[kind] + 1;
         memcpy(definition->key, key, bytes);
         HASH_ADD(hh, spool->definitions[kind], key, bytes, definition);
     }
     if (definition && definition->hh.tbl) {
         if (encode_definition(spool, kind, definition, bytes)) {
             spool->definition_bytes += sizeof *definition + bytes;
-            return definition->id;
+            return ++spool->last_ids[kind];
         }
         HASH_DEL(spool->definitions[kind], definition);
     }
@@ -166,6 +167,13 @@ static void repeat_facts(struct spool *spool, const struct fact *facts) {
 static void forget_definitions(struct spool *spool) {
     for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++)
         HASH_FREE_ALL(spool->definitions[kind]);
+    spool->owes_facts = true;
+}
+
+static void start_next_segment(struct spool *spool) {
+    segment_file_next(&spool->file);
+    forget_definitions(spool);
+    memset(spool->last_ids, 0, sizeof spool->last_ids);
     spool->definition_bytes = 0;
 }
 
@@ -177,55 +185,60 @@ static void encode_losses(struct spool *spool) {
         const char *detail = cause == LOSS_SPOOL_WRITE ? strerrordesc_np(spool->write_error) : NULL;
         encode(spool, RECORD_LOSS,
                &(struct loss_record){clock_now_ns(), cause, (int64_t)count,
-                                     spool_text(spool, detail)});
-        spool->has_news = true;
+                                     spool_text(spool, detail), RECORD_NULL});
     }
 }
 
+static void count_failed_write(struct spool *spool, int error) {
+    if (!spool->write_error)
+        notice("cannot write to the spool %s: %s. The program runs on; lost events are counted.",
+               spool->file.directory, strerrordesc_np(error));
+    spool->write_error = error;
+    losses_count(LOSS_SPOOL_WRITE, spool->header.event_count);
+    for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+        losses_count(cause, spool->reported_losses[cause]);
+}
+
 // Returns whether the frame was written.
-static bool write_frame(struct spool *spool, bool ends_segment) {
+static bool write_frame(struct spool *spool, bool is_last) {
+    if (spool->owes_facts) {
+        repeat_facts(spool, spool->lasting_facts);
+        repeat_facts(spool, spool->passing_facts);
+        spool->owes_facts = false;
+    }
+    bool is_full =
+        spool->file.bytes >= SEGMENT_BYTES || spool->definition_bytes >= DEFINITION_BYTES;
     struct frame_header *header = &spool->header;
-    header->flags = ends_segment ? FRAME_ENDS_SEGMENT : 0;
+    header->flags = is_last || is_full ? FRAME_ENDS_SEGMENT : 0;
     header->segment_number = spool->file.number;
     header->written_ns = clock_now_ns();
     const void *frame = frame_encoder_finish(spool->encoder, header);
     size_t bytes = sizeof *header + header->stored_bytes;
-    int error = frame ? segment_file_append(&spool->file, frame, bytes) : -ENOMEM;
-    spool->has_news = error;
-    if (!error) {
+    int error = frame ? -segment_file_append(&spool->file, frame, bytes, is_last) : ENOMEM;
+    if (error)
+        count_failed_write(spool, error);
+    else
         header->events_before += header->event_count;
-        return true;
-    }
-    if (!spool->write_error)
-        notice("cannot write to the spool %s: %s. The program runs on; lost events are counted.",
-               spool->file.directory, strerrordesc_np(-error));
-    spool->write_error = -error;
-    losses_count(LOSS_SPOOL_WRITE, header->event_count);
-    for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
-        losses_count(cause, spool->reported_losses[cause]);
-    return false;
+
+    // On a full disk we stay, for the room that this file has kept for its last frame.
+    bool lacks_space = error == ENOSPC || error == EDQUOT;
+    if (is_full || (error ? !lacks_space : is_last))
+        start_next_segment(spool);
+    else if (error)
+        forget_definitions(spool); // They went with the frame. Their ids are not used again.
+    return !error;
 }
 
-void spool_flush(struct spool *spool) {
+void spool_flush(struct spool *spool, bool even_if_empty) {
     encode_losses(spool);
-    if (!spool->has_news)
-        return;
-    bool ends_segment =
-        spool->file.bytes >= SEGMENT_BYTES || spool->definition_bytes >= DEFINITION_BYTES;
-    // A frame that is lost takes its definitions along, so the next one has to start afresh.
-    if (!write_frame(spool, ends_segment) || ends_segment) {
-        segment_file_next(&spool->file);
-        forget_definitions(spool);
-        repeat_facts(spool, spool->lasting_facts);
-        repeat_facts(spool, spool->passing_facts);
-    }
+    if (even_if_empty || !frame_encoder_is_empty(spool->encoder))
+        write_frame(spool, false);
 }
 
 void spool_add(struct spool *spool, enum record_kind kind, const void *record) {
     encode(spool, kind, record);
-    spool->has_news = true;
     if (frame_encoder_is_full(spool->encoder))
-        spool_flush(spool);
+        spool_flush(spool, false);
 }
 
 static struct fact *copy_fact(const struct spool *spool, enum record_kind kind,
@@ -261,7 +274,8 @@ static size_t forget_oldest_fact(struct fact **facts) {
 
 void spool_add_fact(struct spool *spool, enum record_kind kind, const void *record) {
     struct fact *fact = copy_fact(spool, kind, record);
-    if (fact && (kind == RECORD_CONTEXT || kind == RECORD_STREAM || kind == RECORD_NAME)) {
+    if (fact && (kind == RECORD_CONTEXT || kind == RECORD_STREAM || kind == RECORD_NAME ||
+                 kind == RECORD_LOSS)) {
         DL_APPEND(spool->passing_facts, fact);
         spool->passing_fact_bytes += fact->bytes;
         while (spool->passing_facts && spool->passing_fact_bytes > FACT_BYTES)
@@ -276,24 +290,24 @@ void spool_add_name(struct spool *spool, enum named_object object, int64_t id, c
     spool_add_fact(spool, RECORD_NAME, &(struct name_record){object, id, spool_text(spool, name)});
 }
 
-void spool_add_failure(struct spool *spool, enum loss_cause cause, const char *detail) {
+void spool_add_gap(struct spool *spool, enum loss_cause cause, const char *detail, int64_t from_ns,
+                   int64_t until_ns) {
     spool_add_fact(
         spool, RECORD_LOSS,
-        &(struct loss_record){clock_now_ns(), cause, RECORD_NULL, spool_text(spool, detail)});
+        &(struct loss_record){from_ns, cause, RECORD_NULL, spool_text(spool, detail), until_ns});
 }
 
-void spool_close(struct spool *spool) {
-    encode_losses(spool);
-    if (!write_frame(spool, true))
-        notice("%" PRIu64 " events could not be written to the spool %s: %s",
-               losses_take(LOSS_SPOOL_WRITE), spool->file.directory,
-               strerrordesc_np(spool->write_error));
-    forget_definitions(spool);
-    while (spool->lasting_facts)
-        forget_oldest_fact(&spool->lasting_facts);
-    while (spool->passing_facts)
-        forget_oldest_fact(&spool->passing_facts);
-    frame_encoder_destroy(spool->encoder);
-    free(spool->texts_by_id);
-    free(spool);
+void spool_end(struct spool *spool, const struct process_end_record *end) {
+    // A second try holds just the end and the losses, which fit where nothing else does.
+    for (int attempt = 0; attempt < 2; attempt++) {
+        encode(spool, RECORD_PROCESS_END, end);
+        encode_losses(spool);
+        if (write_frame(spool, true))
+            return;
+        spool->owes_facts = spool->file.bytes == 0;
+    }
+    uint64_t lost_count = losses_take(LOSS_SPOOL_WRITE);
+    notice("%" PRIu64 " events could not be written to the spool %s: %s", lost_count,
+           spool->file.directory, strerrordesc_np(spool->write_error));
+    losses_count(LOSS_SPOOL_WRITE, lost_count);
 }

@@ -10,11 +10,9 @@
 
 struct spool;
 
-// Returns NULL without memory. `directory` is absolute, and is made if need be.
+// Lasts as long as the process; NULL without memory. `directory` is absolute, and is made if need
+// be.
 struct spool *spool_create(const char *directory, int64_t start_ns);
-
-// Writes what is left and frees the spool.
-void spool_close(struct spool *spool);
 
 // Both return an id, or RECORD_NULL without memory. No text gives RECORD_NULL too.
 int64_t spool_text(struct spool *spool, const char *text);
@@ -27,10 +25,15 @@ void spool_add_fact(struct spool *spool, enum record_kind kind, const void *reco
 
 void spool_add_name(struct spool *spool, enum named_object object, int64_t id, const char *name);
 
-// For a loss that cannot be counted.
-void spool_add_failure(struct spool *spool, enum loss_cause cause, const char *detail);
+// For a loss that cannot be counted. `until_ns` is RECORD_NULL for as long as it lasts.
+void spool_add_gap(struct spool *spool, enum loss_cause cause, const char *detail, int64_t from_ns,
+                   int64_t until_ns);
 
-// Writes what has been added, and the losses counted so far.
-void spool_flush(struct spool *spool);
+// Writes what has been added, and the losses counted so far. An empty frame shows that the
+// process is alive.
+void spool_flush(struct spool *spool, bool even_if_empty);
+
+// Writes what is left, with how the process ends. Should it live on, so can the spool.
+void spool_end(struct spool *spool, const struct process_end_record *end);
 
 #endif

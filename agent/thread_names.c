@@ -10,10 +10,7 @@
 
 #define CHECK_INTERVAL_NS (100 * MILLISECOND_NS)
 
-enum {
-    NAME_BYTES = 16,
-    MAX_WAITING_REPORTS = 65536
-};
+enum { NAME_BYTES = 16, MAX_WAITING_REPORTS = 65536 };
 
 struct report {
     struct report *next;

@@ -1,143 +1,6 @@
-#include "translate.h"
+#include "translate_fields.h"
 
 #include "api_calls.h"
-#include "cupti_library.h"
-#include "losses.h"
-
-#include <stdlib.h>
-
-enum {
-    WRAP_MARGIN = 1 << 16
-};
-
-struct span {
-    int64_t duration_ns, start_ns;
-};
-
-static int64_t unless_zero(uint64_t value) {
-    return value == 0 ? RECORD_NULL : (int64_t)value;
-}
-
-static int64_t id_or_null(uint32_t id) {
-    return id == CUPTI_NO_ID ? RECORD_NULL : id;
-}
-
-// Contexts and streams count from 1; "none" is all ones or zero, depending on kind and version.
-static int64_t handle_or_null(uint32_t id) {
-    return id == 0 ? RECORD_NULL : id_or_null(id);
-}
-
-static struct span span_of(uint64_t start, uint64_t end) {
-    if (start != 0 && end >= start)
-        return (struct span){(int64_t)(end - start), (int64_t)start};
-    losses_count(start == 0 ? LOSS_NO_TIME : end == 0 ? LOSS_NO_END : LOSS_END_BEFORE_START, 1);
-    return (struct span){RECORD_NULL, unless_zero(start)};
-}
-
-// CUPTI's ids wrap at 32 bits within hours; take the 64-bit id that is nearest to the latest.
-static int64_t widen(struct translator *translator, uint32_t correlation) {
-    int64_t distance = (int32_t)(correlation - (uint32_t)translator->latest_correlation);
-    int64_t wide = translator->latest_correlation + distance;
-    // 0 stands for "none", except just as the ids wrap.
-    if (correlation == 0 && (wide == 0 || llabs(distance) > WRAP_MARGIN))
-        return RECORD_NULL;
-    if (wide < 0)
-        wide = correlation;
-    if (wide > translator->latest_correlation)
-        translator->latest_correlation = wide;
-    return wide;
-}
-
-static struct place place_of(uint32_t device, uint32_t context, uint32_t stream, uint32_t graph,
-                             uint64_t graph_node) {
-    return (struct place){id_or_null(device), handle_or_null(context), handle_or_null(stream),
-                          unless_zero(graph), unless_zero(graph_node)};
-}
-
-static void add_event(struct translator *translator, enum record_kind kind, int64_t shape_id,
-                      struct span span, uint32_t correlation) {
-    spool_add(translator->spool, kind,
-              &(struct event_record){shape_id, span.duration_ns, span.start_ns,
-                                     widen(translator, correlation)});
-}
-
-static void translate_kernel(struct translator *translator, const struct cupti_kernel *kernel) {
-    struct kernel_shape shape = {
-        .place = place_of(kernel->device, kernel->context, kernel->stream, kernel->graph,
-                          kernel->graph_node),
-        // By its text, not its address: CUPTI reuses addresses once a module is unloaded.
-        .name_id = spool_text(translator->spool, kernel->name),
-        .grid_x = kernel->grid_x,
-        .grid_y = kernel->grid_y,
-        .grid_z = kernel->grid_z,
-        .block_x = kernel->block_x,
-        .block_y = kernel->block_y,
-        .block_z = kernel->block_z,
-        .cluster_x = unless_zero(kernel->cluster_x),
-        .cluster_y = unless_zero(kernel->cluster_y),
-        .cluster_z = unless_zero(kernel->cluster_z),
-        .registers = kernel->registers,
-        .static_shared_bytes = kernel->static_shared,
-        .dynamic_shared_bytes = kernel->dynamic_shared,
-        .shared_config_bytes = kernel->shared_executed,
-        .local_bytes_per_thread = kernel->local_per_thread,
-        .local_total_bytes = (int64_t)kernel->local_total,
-        .launch_type = kernel->launch_type,
-        .cache_config = kernel->cache_config & 0xF,
-    };
-    add_event(translator, RECORD_KERNEL,
-              spool_shape(translator->spool, RECORD_KERNEL_SHAPE, &shape),
-              span_of(kernel->start, kernel->end), kernel->correlation);
-}
-
-static struct memcpy_shape shape_of_copy(const struct cupti_copy *copy, uint32_t graph,
-                                         uint64_t graph_node) {
-    return (struct memcpy_shape){
-        .place = place_of(copy->device, copy->context, copy->stream, graph, graph_node),
-        .bytes = (int64_t)copy->bytes,
-        .direction = copy->direction,
-        .src_kind = copy->src_kind,
-        .dst_kind = copy->dst_kind,
-        .src_device = RECORD_NULL,
-        .dst_device = RECORD_NULL,
-        .is_async = copy->flags & CUPTI_FLAG_ASYNC,
-        .copy_count = 1,
-    };
-}
-
-static void translate_memcpy(struct translator *translator, const struct cupti_memcpy *record,
-                             size_t bytes) {
-    struct memcpy_shape shape = shape_of_copy(&record->copy, record->graph, record->graph_node);
-    if (CUPTI_HAS(record, bytes, copy_count) && record->copy_count > 0)
-        shape.copy_count = (int64_t)record->copy_count;
-    add_event(translator, RECORD_MEMCPY,
-              spool_shape(translator->spool, RECORD_MEMCPY_SHAPE, &shape),
-              span_of(record->copy.start, record->copy.end), record->correlation);
-}
-
-static void translate_peer_memcpy(struct translator *translator,
-                                  const struct cupti_peer_memcpy *record) {
-    struct memcpy_shape shape = shape_of_copy(&record->copy, record->graph, record->graph_node);
-    shape.src_device = id_or_null(record->src_device);
-    shape.dst_device = id_or_null(record->dst_device);
-    add_event(translator, RECORD_MEMCPY,
-              spool_shape(translator->spool, RECORD_MEMCPY_SHAPE, &shape),
-              span_of(record->copy.start, record->copy.end), record->correlation);
-}
-
-static void translate_memset(struct translator *translator, const struct cupti_memset *record) {
-    struct memset_shape shape = {
-        .place = place_of(record->device, record->context, record->stream, record->graph,
-                          record->graph_node),
-        .bytes = (int64_t)record->bytes,
-        .value = record->value,
-        .memory_kind = record->memory_kind,
-        .is_async = record->flags & CUPTI_FLAG_ASYNC,
-    };
-    add_event(translator, RECORD_MEMSET,
-              spool_shape(translator->spool, RECORD_MEMSET_SHAPE, &shape),
-              span_of(record->start, record->end), record->correlation);
-}
 
 static void translate_api(struct translator *translator, const struct cupti_api *record,
                           uint32_t kind) {
@@ -151,23 +14,16 @@ static void translate_api(struct translator *translator, const struct cupti_api 
         return;
     struct spool *spool = translator->spool;
     if (call->resets_device && record->result == 0)
-        translator->last_reset_ns = (int64_t)record->end;
+        translator->last_reset_ns = time_of(record->end);
 
     struct api_shape shape = {
         .layer = layer, .thread_id = record->thread, .result = record->result};
     shape.name_id = spool_text(spool, call->name);
     shape.symbol_id = spool_text(spool, call->symbol);
-    add_event(translator, RECORD_API_CALL, spool_shape(spool, RECORD_API_SHAPE, &shape),
-              span_of(record->start, record->end), record->correlation);
-}
-
-static void translate_graph(struct translator *translator, const struct cupti_graph *graph) {
-    struct span span = span_of(graph->start, graph->end);
-    spool_add(translator->spool, RECORD_GRAPH,
-              &(struct graph_record){graph->graph, span.duration_ns, span.start_ns,
-                                     widen(translator, graph->correlation),
-                                     id_or_null(graph->device), handle_or_null(graph->context),
-                                     handle_or_null(graph->stream)});
+    struct span span = span_of(record->start, record->end);
+    spool_add(spool, RECORD_API_CALL,
+              &(struct event_record){spool_shape(spool, RECORD_API_SHAPE, &shape), span.duration_ns,
+                                     span.start_ns, widen(translator, record->correlation)});
 }
 
 static void translate_synchronization(struct translator *translator,
@@ -184,7 +40,7 @@ static void translate_memory(struct translator *translator, const struct cupti_m
     bool is_local = memory->pool_type == CUPTI_POOL_LOCAL;
     spool_add(translator->spool, RECORD_MEMORY,
               &(struct memory_record){
-                  .time_ns = unless_zero(memory->time),
+                  .time_ns = time_of(memory->time),
                   .correlation_id = widen(translator, memory->correlation),
                   .operation = memory->operation,
                   .memory_kind = memory->memory_kind,
@@ -208,7 +64,7 @@ static void translate_pool(struct translator *translator, const struct cupti_poo
         pool->release_threshold > INT64_MAX ? INT64_MAX : (int64_t)pool->release_threshold;
     spool_add(translator->spool, RECORD_POOL,
               &(struct pool_record){
-                  .time_ns = unless_zero(pool->time),
+                  .time_ns = time_of(pool->time),
                   .correlation_id = widen(translator, pool->correlation),
                   .operation = pool->operation,
                   .kind = pool->type,
@@ -292,24 +148,14 @@ static void translate_stream(struct translator *translator, const struct cupti_s
 }
 
 void translate_record(struct translator *translator, const uint32_t *record) {
-    uint32_t kind = *record & ~CUPTI_KIND_INCOMPLETE;
+    uint32_t kind = cupti_kind_of(record);
     size_t bytes = cupti_record_bytes(kind);
     const void *fields = record;
     switch (kind) {
-    case CUPTI_KIND_KERNEL:
-        return translate_kernel(translator, fields);
     case CUPTI_KIND_RUNTIME:
     case CUPTI_KIND_DRIVER:
     case CUPTI_KIND_INTERNAL_LAUNCH:
         return translate_api(translator, fields, kind);
-    case CUPTI_KIND_MEMCPY:
-        return translate_memcpy(translator, fields, bytes);
-    case CUPTI_KIND_PEER_MEMCPY:
-        return translate_peer_memcpy(translator, fields);
-    case CUPTI_KIND_MEMSET:
-        return translate_memset(translator, fields);
-    case CUPTI_KIND_GRAPH:
-        return translate_graph(translator, fields);
     case CUPTI_KIND_SYNCHRONIZATION:
         return translate_synchronization(translator, fields);
     case CUPTI_KIND_MEMORY:
@@ -327,6 +173,6 @@ void translate_record(struct translator *translator, const uint32_t *record) {
     case CUPTI_KIND_STREAM:
         return translate_stream(translator, fields);
     default:
-        return;
+        return translate_work(translator, record, kind);
     }
 }

@@ -8,7 +8,7 @@
 struct translator {
     struct spool *spool;
     uint32_t worker_thread;
-    int64_t latest_correlation;
+    int64_t latest_correlation, last_pending_key;
     int64_t last_reset_ns;
     int64_t reset_before_context_ns[64]; // By device: `last_reset_ns` as of its latest context.
 };
@@ -16,6 +16,10 @@ struct translator {
 // `record` points at a CUPTI record's kind. Kinds that we did not ask for are passed over.
 void translate_record(struct translator *translator, const uint32_t *record);
 
-void translate_device(struct spool *spool, const struct cupti_device *device, size_t bytes);
+// Whether a record that CUPTI has let go of is GPU work without an end time.
+bool translate_is_endless_work(const uint32_t *record);
+
+// Writes GPU work as pending and returns its key. Returns 0 for any other record.
+int64_t translate_as_pending(struct translator *translator, const uint32_t *record);
 
 #endif

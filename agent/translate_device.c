@@ -1,12 +1,9 @@
-#include "translate.h"
+#include "translate_fields.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    UUID_TEXT_BYTES = 48,
-    CONCURRENT_KERNELS_FLAG = 1
-};
+enum { UUID_TEXT_BYTES = 48, CONCURRENT_KERNELS_FLAG = 1 };
 
 #define ATTRIBUTE(field)                                                                           \
     { #field, offsetof(struct cupti_device, field), sizeof(((struct cupti_device *)0)->field) }

@@ -2,10 +2,12 @@
 
 #include "segment_reader.h"
 #include "spool_listing.h"
+#include "text.h"
 #include "trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define STEP_NS (250 * MILLISECOND_NS)
@@ -37,6 +39,19 @@ static bool lock_trace(struct collector *collector, const char *path) {
            fail("another gputap is writing %s", path);
 }
 
+// So that whoever finds the trace unfinished can find the rest.
+static bool mark_unfinished(sqlite3 *database, char *const *spools) {
+    char *first = realpath(spools[0], NULL);
+    char *name = text_as_utf8(first ? first : spools[0]);
+    char *sql = need(sqlite3_mprintf("UPDATE trace_facts SET is_finished = 0, spools = %Q || %Q",
+                                     name, spools[1] ? " and others" : ""));
+    bool ok = sql_run(database, sql);
+    sqlite3_free(sql);
+    free(name);
+    free(first);
+    return ok;
+}
+
 struct collector *collector_open(const char *trace_path, char *const *spools, bool is_live) {
     struct collector *collector = need(calloc(1, sizeof *collector));
     collector->spools = spools;
@@ -44,8 +59,9 @@ struct collector *collector_open(const char *trace_path, char *const *spools, bo
     collector->decoder = frame_decoder_create();
     if (lock_trace(collector, trace_path) &&
         (collector->database = trace_open_to_write(trace_path)) &&
-        sql_run(collector->database, "PRAGMA synchronous = NORMAL; PRAGMA main.journal_mode = WAL;"
-                                     "UPDATE trace_facts SET is_finished = 0") &&
+        sql_run(collector->database,
+                "PRAGMA synchronous = NORMAL; PRAGMA main.journal_mode = WAL") &&
+        mark_unfinished(collector->database, spools) &&
         (collector->writer = trace_writer_create(collector->database)))
         return collector;
     collector_close(collector);
@@ -202,6 +218,22 @@ bool collector_step(struct collector *collector, struct collector_progress *prog
     return sql_run(collector->database, "COMMIT");
 }
 
+bool collector_note_kill(struct collector *collector, int64_t pid, int signal, int64_t time_ns) {
+    // The last to have had that pid. A job has several clocks only if it spans machines.
+    return sql_call(collector->database, NULL,
+                    "REPLACE INTO process_kills SELECT process_id, time_ns, ?2 FROM ("
+                    " SELECT process_id, ending, time_ns FROM processes, (SELECT iif(count(*) = 1,"
+                    " ?3 + offset_ns, NULL) AS time_ns FROM clocks)"
+                    " WHERE pid = ?1 AND start_ns <= time_ns ORDER BY start_ns DESC LIMIT 1"
+                    ") WHERE ending IS NULL",
+                    pid, signal, time_ns);
+}
+
+bool collector_note_other_profiler(struct collector *collector) {
+    return sql_call(collector->database, NULL,
+                    "INSERT INTO loss_records (time_ns, cause) VALUES (0, ?)", LOSS_OTHER_PROFILER);
+}
+
 static bool save_tail(sqlite3 *database, const struct segment *segment) {
     sqlite3_stmt *statement = sql_prepare(
         database, "REPLACE INTO segment_tails SELECT ?1, nullif(?2, 0), max(?4 - ifnull(max("
@@ -221,7 +253,7 @@ bool collector_finish(struct collector *collector) {
     bool ok = sql_run(database, "BEGIN");
     for (struct segment *segment = collector->segments; ok && segment; segment = segment->hh.next)
         ok = save_tail(database, segment);
-    if (!ok || !sql_run(database, "UPDATE trace_facts SET is_finished = 1; COMMIT"))
+    if (!ok || !sql_run(database, "UPDATE trace_facts SET is_finished = 1, spools = NULL; COMMIT"))
         return false;
     int result = sqlite3_exec(database, "PRAGMA main.journal_mode = DELETE", NULL, NULL, NULL);
     if (result == SQLITE_BUSY)
@@ -245,7 +277,10 @@ static bool holds_process_of(sqlite3 *database, const struct segment *segment) {
 }
 
 bool collector_can_continue(const char *trace_path, char *const *spools) {
-    sqlite3 *database = trace_is_trace(trace_path) ? trace_open_to_read(trace_path) : NULL;
+    struct stat status; // In /tmp, another user could have put a trace there for us to fill.
+    bool is_own = lstat(trace_path, &status) == 0 && status.st_uid == geteuid();
+    sqlite3 *database =
+        is_own && trace_is_trace(trace_path) ? trace_open_to_write(trace_path) : NULL;
     struct segment *segments = NULL;
     int64_t is_blank = 0; // Its collector was killed before it had stored anything.
     bool can_continue = false;

@@ -22,6 +22,12 @@ struct collector *collector_open(const char *trace_path, char *const *spools, bo
 // Reads for a fraction of a second at most, and commits.
 bool collector_step(struct collector *collector, struct collector_progress *progress);
 
+// Notes that a signal ended a process of this machine. Call it once its spool is read.
+bool collector_note_kill(struct collector *collector, int64_t pid, int signal, int64_t time_ns);
+
+// Notes that the whole job ran under another profiler, in place of the agent.
+bool collector_note_other_profiler(struct collector *collector);
+
 // Marks the trace as finished, and leaves it as one file.
 bool collector_finish(struct collector *collector);
 

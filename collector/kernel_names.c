@@ -126,11 +126,7 @@ static bool print_bare_name(struct output *output, node *tree) {
     return cplus_demangle_print_callback(OPTIONS, name, append, output);
 }
 
-enum outcome {
-    PRINTED,
-    FAILED,
-    CUT
-};
+enum outcome { PRINTED, FAILED, CUT };
 
 static enum outcome run_printer(bool (*print)(struct output *, node *), struct output *output,
                                 node *tree) {

@@ -80,11 +80,6 @@ void trace_writer_destroy(struct trace_writer *writer) {
     free(writer);
 }
 
-static bool run(sqlite3_stmt *statement) {
-    sqlite3_step(statement);
-    return sqlite3_reset(statement) == SQLITE_OK || fail_database(sqlite3_db_handle(statement));
-}
-
 static void map_id(struct id_map *map, size_t own_id, int64_t trace_id) {
     if (own_id >= map->count) {
         size_t count = own_id + own_id / 2 + 64;
@@ -128,7 +123,7 @@ static int64_t store_text(struct trace_writer *writer, const char *text, size_t 
     sqlite3_stmt *insert = writer->inserts[RECORD_TEXT];
     sqlite3_bind_int64(insert, 1, cached->id);
     sqlite3_bind_text(insert, 2, text_as_utf8(text), -1, free);
-    return run(insert) ? cached->id : 0;
+    return sql_step_once(insert) ? cached->id : 0;
 }
 
 static bool store_texts(struct trace_writer *writer, struct frame_source *source,
@@ -178,7 +173,7 @@ static bool name_kernel(struct trace_writer *writer, int64_t name_id) {
         sqlite3_bind_text(insert, 2, names.bare, -1, SQLITE_STATIC);
         sqlite3_bind_text(insert, 3, names.readable, -1, SQLITE_STATIC);
         sqlite3_bind_text(insert, 4, names.full, -1, SQLITE_STATIC);
-        ok = run(insert);
+        ok = sql_step_once(insert);
         kernel_names_free(&names);
     }
     return (sqlite3_reset(find) == SQLITE_OK || fail_database(writer->database)) && ok;
@@ -189,7 +184,7 @@ static bool store_rows(struct trace_writer *writer, struct frame_source *source,
     relocate(writer, source, block);
     writer->current_block = block;
     sqlite3_bind_int64(writer->inserts[block->kind], 1, source->process_id);
-    bool ok = run(writer->inserts[block->kind]);
+    bool ok = sql_step_once(writer->inserts[block->kind]);
     const struct kernel_shape *shapes = (const struct kernel_shape *)block->rows;
     for (size_t row = 0; ok && block->kind == RECORD_KERNEL_SHAPE && row < block->row_count; row++)
         ok = name_kernel(writer, shapes[row].name_id);

@@ -25,6 +25,8 @@ void say_database_error(sqlite3 *database) {
     const char *path = sqlite3_db_filename(database, "main");
     if (code == SQLITE_CORRUPT)
         say("%s is damaged or cut short (%s)", path, sqlite3_errmsg(database));
+    else if (sqlite3_extended_errcode(database) == SQLITE_READONLY_ROLLBACK)
+        say("%s was left by a collector that was killed; `gputap collect` finishes it", path);
     else if (system_error && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
         say("%s: %s (%s)", path, sqlite3_errmsg(database), strerror(system_error));
     else

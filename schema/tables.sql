@@ -5,7 +5,8 @@
 CREATE TABLE trace_facts (
     gputap_version TEXT NOT NULL,
     origin_unix_ns INTEGER,
-    is_finished INTEGER NOT NULL
+    is_finished INTEGER NOT NULL,
+    spools TEXT -- Where the rest is, while it is unfinished.
 );
 
 -- What the collector has read. It changes in the same transaction as the rows.
@@ -49,18 +50,21 @@ INSERT INTO loss_causes VALUES
     (2, 'cupti_dropped', 'records that CUPTI dropped for lack of a buffer'),
     (3, 'backlog', 'records discarded because the agent fell too far behind'),
     (4, 'unreadable', 'CUPTI buffers that could not be read to their end'),
-    (5, 'no_time', 'events without times: unfinished at exit, or CUPTI ran out of device buffers'),
-    (6, 'no_end', 'events that had not ended at exit'),
+    (5, 'no_time', 'events without times, as when CUPTI runs out of device buffers'),
+    (6, 'no_end', 'events that CUPTI gave no end'),
     (7, 'end_before_start', 'events whose end CUPTI put before their start'),
     (8, 'nvtx_backlog', 'NVTX calls dropped because the agent fell too far behind'),
     (9, 'nvtx_open_ranges', 'NVTX ranges given up on because too many were open'),
     (10, 'text_truncated', 'names cut at 65535 bytes'),
     (11, 'out_of_memory', 'records or names that the agent had no memory for'),
     (12, 'spool_write', 'events that could not be written to the spool'),
-    (-1, 'cut_short', 'the process left no end record: its last events may be missing'),
+    (13, 'other_profiler', 'another profiler had CUPTI, so GPU work was not traced'),
+    (14, 'cupti_failed', 'CUPTI failed, so later GPU work may be missing'),
+    (-1, 'cut_short', 'the process left no end record: its last 250 ms may be missing'),
     (-2, 'missing_frames', 'events in frames that are damaged or missing from the spool'),
     (-3, 'damaged_bytes', 'bytes of the spool that hold no intact frame'),
-    (-4, 'unfinished_collection', 'the collector is still running, or was stopped');
+    (-4, 'unfinished_collection', 'the collector is still running, or was stopped'),
+    (-5, 'unfinished', 'kernels, copies or memsets have no times: see the `unfinished` view');
 
 CREATE TABLE process_starts (
     process_id INTEGER PRIMARY KEY, start_ns INTEGER, pid INTEGER, parent_pid INTEGER,
@@ -68,8 +72,11 @@ CREATE TABLE process_starts (
     world_size INTEGER
 );
 CREATE TABLE process_ends (
-    process_id INTEGER PRIMARY KEY, end_ns INTEGER, ending INTEGER, exit_code INTEGER
+    process_id INTEGER PRIMARY KEY, end_ns INTEGER, ending INTEGER, exit_code INTEGER,
+    signal INTEGER
 );
+-- What `record` saw of a process that a signal ended before the agent could say so.
+CREATE TABLE process_kills (process_id INTEGER PRIMARY KEY, end_ns INTEGER, signal INTEGER);
 CREATE TABLE cuda_starts (
     process_id INTEGER PRIMARY KEY, start_ns INTEGER, driver_version INTEGER,
     cupti_version INTEGER, cupti_path_id INTEGER, api INTEGER, graphs INTEGER
@@ -187,5 +194,13 @@ CREATE TABLE overhead_events (
 );
 CREATE TABLE loss_records (
     process_id INTEGER, time_ns INTEGER, cause INTEGER, count INTEGER, detail_id INTEGER,
+    until_ns INTEGER,
     UNIQUE (process_id, time_ns, cause)
 );
+-- Each row also has one without times, `event_row`, in the event table of its kind of work.
+CREATE TABLE unfinished_work (
+    process_id INTEGER, key INTEGER, work INTEGER, event_row INTEGER, shape_id INTEGER,
+    device INTEGER, context_id INTEGER, stream_id INTEGER, graph_id INTEGER,
+    correlation_id INTEGER, seen_ns INTEGER, abandoned_ns INTEGER,
+    PRIMARY KEY (process_id, key)
+) WITHOUT ROWID;

@@ -36,6 +36,11 @@ sqlite3_stmt *sql_prepare(sqlite3 *database, const char *sql) {
     return statement;
 }
 
+bool sql_step_once(sqlite3_stmt *statement) {
+    sqlite3_step(statement);
+    return sqlite3_reset(statement) == SQLITE_OK || fail_database(sqlite3_db_handle(statement));
+}
+
 bool sql_finish(sqlite3_stmt *statement) {
     if (!statement)
         return false;
@@ -81,7 +86,7 @@ bool trace_create(const char *path) {
     char *script = need(sqlite3_mprintf(
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
         "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s"
-        "INSERT INTO trace_facts VALUES (%Q, NULL, 0); COMMIT",
+        "INSERT INTO trace_facts VALUES (%Q, NULL, 0, NULL); COMMIT",
         TRACE_APPLICATION_ID, TRACE_VERSION, TABLES_SQL, VIEWS_SQL, GPUTAP_VERSION));
     bool ok = database && sql_run(database, script);
     sqlite3_free(script);
@@ -144,8 +149,7 @@ static sqlite3 *open_trace(const char *path, int flags, const char *set_up) {
 
 sqlite3 *trace_open_to_read(const char *path) {
     // One transaction, so that a trace that is still being written holds still.
-    return open_trace(path, SQLITE_OPEN_READONLY,
-                      "PRAGMA cache_size = -32768; BEGIN; SELECT * FROM trace_facts");
+    return open_trace(path, SQLITE_OPEN_READONLY, "BEGIN; SELECT * FROM trace_facts");
 }
 
 sqlite3 *trace_open_to_write(const char *path) {

@@ -33,6 +33,9 @@ bool sql_integers(sqlite3 *database, const char *sql, const int64_t *parameters,
                  sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t), result)
 #define sql_value(database, result, sql) sql_integers(database, sql, NULL, 0, result)
 
+// Runs a prepared statement and resets it for the next time.
+bool sql_step_once(sqlite3_stmt *statement);
+
 // Ends a loop over sqlite3_step: finalizes the statement and returns whether all went well.
 bool sql_finish(sqlite3_stmt *statement);
 

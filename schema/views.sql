@@ -334,14 +334,16 @@ CREATE VIEW processes AS SELECT
     (SELECT text FROM texts WHERE id = p.job_id)
         AS job_id, -- From `SLURM_JOB_ID`, `PBS_JOBID`, `LSB_JOBID` or `TORCHELASTIC_RUN_ID`.
     p.start_ns, -- Its first CUDA or NVTX call.
-    x.end_ns,
-    x.end_ns - p.start_ns AS duration_ns,
+    coalesce(x.end_ns, z.end_ns) AS end_ns,
+    coalesce(x.end_ns, z.end_ns) - p.start_ns AS duration_ns,
     (SELECT max(written_ns) FROM segments WHERE process_id = k.process_id)
         AS last_seen_ns, -- When it last wrote to the spool.
     CASE WHEN x.ending = 0 THEN 'exit' WHEN x.ending = 1 THEN '_exit'
+        WHEN x.ending = 2 THEN 'exec' WHEN x.ending = 3 OR z.signal IS NOT NULL THEN 'signal'
         WHEN (SELECT is_finished FROM trace_facts) = 1 THEN 'cut_short' END
-        AS ending, -- `exit`, `_exit` or `cut_short`. NULL while it may be running.
+        AS ending, -- `exit`, `_exit`, `exec`, `signal`, or `cut_short` if that is unknown. NULL while it may be running.
     x.exit_code, -- What it passed to `exit` or `_exit`.
+    coalesce(x.signal, z.signal) AS signal, -- The number of the signal that ended it.
     c.start_ns AS cuda_start_ns, -- When it started CUDA. NULL if it never did.
     c.driver_version, -- The CUDA version of the driver: 13000 is 13.0.
     c.cupti_version, -- CUPTI's API version: 18 to 28 in CUDA 12, then 130000 and up.
@@ -353,6 +355,7 @@ CREATE VIEW processes AS SELECT
 FROM process_keys k
 LEFT JOIN process_starts p ON p.process_id = k.process_id
 LEFT JOIN process_ends x ON x.process_id = k.process_id
+LEFT JOIN process_kills z ON z.process_id = k.process_id
 LEFT JOIN cuda_starts c ON c.process_id = k.process_id;
 
 -- Each host thread that made a traced call, or was named through NVTX.
@@ -432,27 +435,85 @@ CREATE VIEW streams AS SELECT
     s.correlation_id
 FROM stream_records s;
 
+-- GPU work that had not finished when the trace ended, or when the agent had to stop waiting for it.
+-- It is also in `kernels` and its kin, without times.
+CREATE VIEW unfinished AS SELECT
+    CASE u.work WHEN 0 THEN (SELECT name FROM kernel_names WHERE id = u.name_id)
+        ELSE u.kind END AS name, -- The kernel's name; otherwise as `kind`.
+    CASE u.work WHEN 0 THEN (SELECT readable_name FROM kernel_names WHERE id = u.name_id)
+        ELSE u.kind END AS readable_name, -- Likewise.
+    u.kind, -- `kernel`, `memcpy`, `memset`, or `graph` with `--graphs whole`.
+    u.process_id,
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = u.process_id AND device = u.device)
+        AS device_id,
+    u.context_id,
+    u.stream_id,
+    u.correlation_id,
+    u.graph_id,
+    u.position, -- How many of these are ahead of it in its stream.
+    u.sequence, -- How many of these its process launched before it. The first is what hung.
+    a.name AS launch_call, -- The call that launched it, if that had returned.
+    a.thread_id,
+    coalesce(a.start_ns, u.seen_ns) AS launch_ns, -- When that call began, or else when the agent saw it.
+    coalesce(u.abandoned_ns, p.end_ns, p.last_seen_ns) - coalesce(a.start_ns, u.seen_ns)
+        AS pending_ns, -- For how long it was known to be unfinished.
+    CASE u.position WHEN 0 THEN coalesce((
+        SELECT name FROM ranges r WHERE r.process_id = u.process_id AND r.thread_id = a.thread_id
+            AND r.start_ns <= a.start_ns AND coalesce(r.end_ns >= a.start_ns, 1 = 1)
+        ORDER BY r.start_ns DESC LIMIT 1
+    ), (
+        SELECT name FROM ranges r WHERE r.process_id = u.process_id
+            AND r.start_ns <= coalesce(a.start_ns, u.seen_ns)
+            AND coalesce(r.end_ns >= coalesce(a.start_ns, u.seen_ns), 1 = 1)
+        ORDER BY r.start_ns DESC LIMIT 1
+    )) END AS range_name -- At position 0, the innermost NVTX range around the launch: on its thread, or else on any.
+FROM (
+    SELECT *, (SELECT name_id FROM kernel_shapes WHERE id = shape_id) AS name_id,
+        CASE work WHEN 0 THEN 'kernel' WHEN 1 THEN 'memcpy' WHEN 2 THEN 'memset' ELSE 'graph' END
+            AS kind,
+        row_number() OVER (PARTITION BY process_id, context_id, stream_id
+            ORDER BY correlation_id, key) - 1 AS position,
+        row_number() OVER (PARTITION BY process_id ORDER BY correlation_id, key) - 1 AS sequence
+    FROM unfinished_work
+) u
+JOIN processes p ON p.process_id = u.process_id
+LEFT JOIN (
+    SELECT process_id, correlation_id, min(start_ns) AS start_ns, min(name) AS name,
+        min(thread_id) AS thread_id
+    FROM api_calls WHERE (process_id, correlation_id) IN (
+        SELECT process_id, correlation_id FROM unfinished_work
+    ) GROUP BY process_id, correlation_id
+) a ON a.process_id = u.process_id AND a.correlation_id = u.correlation_id;
+
 -- What the trace lacks, by process and cause. It is empty for a complete trace.
 CREATE VIEW losses AS SELECT
     l.process_id, -- NULL if it is not known, or concerns the whole trace.
     c.word AS cause, -- One of the causes listed below.
     l.count, -- How many were lost. NULL if that cannot be known.
-    l.time_ns, -- When it was first noticed, if the agent noticed it.
+    l.time_ns, -- From when, if that is known.
+    l.until_ns, -- When tracing resumed, after a gap that ended.
     c.meaning, -- The cause in words.
     l.detail -- The error, where there is one.
 FROM (
-    SELECT process_id, cause, sum(count) AS count, min(time_ns) AS time_ns, text AS detail
-    FROM loss_records LEFT JOIN texts ON id = detail_id GROUP BY process_id, cause, text
+    SELECT process_id, cause, sum(count) AS count, min(time_ns) AS time_ns,
+        max(until_ns) AS until_ns, text AS detail
+    FROM loss_records LEFT JOIN texts ON id = detail_id
+    GROUP BY process_id, cause, text, CASE WHEN count IS NULL THEN time_ns END
     UNION ALL
-    SELECT process_id, -1, NULL, NULL, NULL FROM processes WHERE ending = 'cut_short'
+    SELECT process_id, -1, NULL, last_seen_ns, NULL, 'killed by signal ' || signal FROM processes
+    WHERE ending IS NOT NULL
+        AND process_id NOT IN (SELECT process_id FROM process_ends WHERE ending IS NOT NULL)
     UNION ALL
-    SELECT process_id, -2, max(end_event) - sum(event_count), NULL, NULL
+    SELECT process_id, -2, max(end_event) - sum(event_count), NULL, NULL, NULL
     FROM segments GROUP BY process_id HAVING max(end_event) > sum(event_count)
     UNION ALL
-    SELECT process_id, -3, sum(bytes), NULL, NULL FROM (
+    SELECT process_id, -3, sum(bytes), NULL, NULL, NULL FROM (
         SELECT process_id, damaged_bytes AS bytes FROM segments
         UNION ALL SELECT process_id, bytes FROM segment_tails
     ) GROUP BY process_id HAVING sum(bytes) > 0
     UNION ALL
-    SELECT NULL, -4, NULL, NULL, NULL FROM trace_facts WHERE is_finished = 0
+    SELECT NULL, -4, NULL, NULL, NULL, '`gputap collect` can finish it from ' || spools
+    FROM trace_facts WHERE is_finished = 0
+    UNION ALL
+    SELECT process_id, -5, count(*), NULL, NULL, NULL FROM unfinished_work GROUP BY process_id
 ) l LEFT JOIN loss_causes c ON c.id = l.cause;

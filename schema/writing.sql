@@ -1,6 +1,7 @@
--- Temporary objects of the connection that writes a trace. A text can be stored under two ids, so
--- device records pass through views whose triggers compare the UUID itself.
+-- Temporary objects of the connection that writes a trace: records that are more than a new row
+-- pass through views with triggers.
 
+-- A text can be stored under two ids, so a GPU is found by the UUID itself.
 CREATE TEMP VIEW device_records (process_id, uuid_id, name_id, device) AS SELECT 0, 0, 0, 0;
 CREATE TEMP TRIGGER add_device INSTEAD OF INSERT ON device_records BEGIN
     INSERT INTO gpus
@@ -18,4 +19,41 @@ CREATE TEMP TRIGGER add_device_attribute INSTEAD OF INSERT ON device_attribute_r
     INSERT INTO gpu_attributes
     SELECT u.text, n.text, new.value, (SELECT text FROM texts WHERE id = new.text_id)
     FROM texts u, texts n WHERE u.id = new.uuid_id AND n.id = new.name_id;
+END;
+
+-- Pending work is an event without times, until its real event replaces it.
+CREATE TEMP VIEW pending_records (
+    process_id, key, work, seen_ns, correlation_id, kernel_shape_id, memcpy_shape_id,
+    memset_shape_id, device, context_id, stream_id, graph_id, graph_node_id
+) AS SELECT 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0;
+CREATE TEMP TRIGGER add_pending INSTEAD OF INSERT ON pending_records BEGIN
+    INSERT INTO kernel_events (shape_id, correlation_id, process_id)
+    SELECT new.kernel_shape_id, new.correlation_id, new.process_id WHERE new.work = 0;
+    INSERT INTO memcpy_events (shape_id, correlation_id, process_id)
+    SELECT new.memcpy_shape_id, new.correlation_id, new.process_id WHERE new.work = 1;
+    INSERT INTO memset_events (shape_id, correlation_id, process_id)
+    SELECT new.memset_shape_id, new.correlation_id, new.process_id WHERE new.work = 2;
+    INSERT INTO graph_events (graph_id, correlation_id, process_id, device, context_id, stream_id)
+    SELECT new.graph_id, new.correlation_id, new.process_id, new.device, new.context_id,
+        new.stream_id WHERE new.work = 3;
+
+    INSERT INTO unfinished_work
+    SELECT new.process_id, new.key, new.work, last_insert_rowid(),
+        coalesce(new.kernel_shape_id, new.memcpy_shape_id, new.memset_shape_id), new.device,
+        new.context_id, new.stream_id, new.graph_id, new.correlation_id, new.seen_ns, NULL
+    WHERE new.key IS NOT NULL;
+END;
+
+CREATE TEMP VIEW settled_records (process_id, key, abandoned_ns) AS SELECT 0, 0, 0;
+CREATE TEMP TRIGGER add_settled INSTEAD OF INSERT ON settled_records BEGIN
+    UPDATE unfinished_work SET abandoned_ns = new.abandoned_ns
+    WHERE process_id = new.process_id AND key = new.key AND new.abandoned_ns IS NOT NULL;
+    DELETE FROM unfinished_work
+    WHERE process_id = new.process_id AND key = new.key AND new.abandoned_ns IS NULL;
+END;
+CREATE TEMP TRIGGER remove_placeholder AFTER DELETE ON unfinished_work BEGIN
+    DELETE FROM kernel_events WHERE old.work = 0 AND rowid = old.event_row AND start_ns IS NULL;
+    DELETE FROM memcpy_events WHERE old.work = 1 AND rowid = old.event_row AND start_ns IS NULL;
+    DELETE FROM memset_events WHERE old.work = 2 AND rowid = old.event_row AND start_ns IS NULL;
+    DELETE FROM graph_events WHERE old.work = 3 AND rowid = old.event_row AND start_ns IS NULL;
 END;

@@ -41,6 +41,12 @@ for group; do
         program python3 python3
         program pytest python3-pytest
         ;;
+    fuzz)
+        program clang clang
+        program zstd zstd
+        ls /usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-* >/dev/null 2>&1 ||
+            lacks libclang-rt-dev
+        ;;
     pip)
         program pip3 python3-pip
         ;;

@@ -11,6 +11,7 @@ from support import AGENT, BUILD, GPUTAP, Trace, gputap, run
 APP = BUILD / "tests/app"
 VERSIONS = {"12.1": 18, "12.6": 24, "13.0": 130001, "13.2": 130200}
 HEADER_BYTES = 80
+SANITIZER = BUILD.name if BUILD.name in ("asan", "tsan") else None
 
 
 def library_folder(version="13.0"):

@@ -31,13 +31,13 @@ $(BUILD)/tests/unit_tests: $(call objects,tests/unit/*.c) $(BUILD)/tests/parts.a
 
 $(BUILD)/tests/gpu/%: tests/gpu/programs/%.cu tests/gpu/programs/check.h
 	@mkdir -p $(@D)
-	$(NVCC) -O2 $< -o $@ -lcuda
+	$(NVCC) -O2 $< -o $@ -lcuda -ldl
 
 $(BUILD)/tests/bench/%: tests/bench/%.cu
 	@mkdir -p $(@D)
 	$(NVCC) -O2 $< -o $@
 
-.PHONY: test-programs run-tests gpu-programs bench-programs
+.PHONY: test-programs run-tests run-fuzzers gpu-programs bench-programs
 
 test-programs: all $(STANDINS) $(BUILD)/tests/app $(BUILD)/tests/unit_tests \
 	$(if $(HAS_TOOLKIT),$(BUILD)/tests/nvtx_client)
@@ -53,6 +53,7 @@ test:
 	@$(SUBMAKE) run-tests
 	@$(SUBMAKE) run-tests BUILD=$(BUILD)/asan \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+	@$(SUBMAKE) run-tests BUILD=$(BUILD)/tsan SANITIZE=-fsanitize=thread
 	$(if $(HAS_TOOLKIT),python3 tests/abi/check_abi.py $(CUDA_HOME), \
 		@echo "No CUDA toolkit: the check against its headers is skipped.")
 
@@ -60,6 +61,25 @@ test-gpu:
 	@scripts/packages.sh install build python
 	@if nvidia-smi -L >/dev/null 2>&1; then $(SUBMAKE) gpu-programs; fi
 	$(PYTEST) -rs tests/gpu
+
+# Each fuzzer starts from a real spool, and keeps what it finds in $(BUILD)/fuzz.
+FUZZ_SECONDS ?= 60
+FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+
+$(FUZZERS): %: %.o $(BUILD)/tests/parts.a
+	@$(LINK) -fsanitize=fuzzer $^ $(COMMAND_LIBRARIES) -o $@
+
+run-fuzzers: $(FUZZERS)
+	@mkdir -p $(addsuffix .corpus,$^)
+	PYTHONPATH=tests python3 tests/fuzz/seed_frames.py $(BUILD)/tests/fuzz/fuzz_frame.corpus demo/spool/*
+	for fuzzer in $^; do $$fuzzer -max_total_time=$(FUZZ_SECONDS) \
+		-artifact_prefix=$$fuzzer. -close_fd_mask=3 -verbosity=0 -print_final_stats=1 \
+		$$fuzzer.corpus demo/spool || exit; done
+
+fuzz:
+	@scripts/packages.sh install build python fuzz
+	@$(SUBMAKE) run-fuzzers CC=clang BUILD=$(BUILD)/fuzz \
+		SANITIZE='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 
 test-abi:
 	tests/abi/all_versions.sh $(abspath $(BUILD))/cupti

@@ -8,9 +8,7 @@
 
 #include <signal.h>
 
-enum {
-    KEY_FOLLOW = 0x100
-};
+enum { KEY_FOLLOW = 0x100 };
 
 struct arguments {
     struct output_options output;

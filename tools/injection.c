@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -18,11 +19,14 @@ bool injection_set_path(const char *variable, const char *path) {
            fail("cannot use %s: %s", path, strerror(errno));
 }
 
-bool injection_set_environment(void) {
+bool injection_is_taken(char *const *command) {
     const char *present = getenv(CUDA_VARIABLE);
     if (present && *present && !strstr(present, "libgputap"))
-        return fail(CUDA_VARIABLE " already names %s, and CUDA loads only one tool; unset it",
-                    present);
+        return true;
+    return fnmatch("?(*/)@(nsys|ncu|nvprof|compute-sanitizer)", command[0], FNM_EXTMATCH) == 0;
+}
+
+bool injection_set_environment(void) {
     char program[PATH_MAX], agent[PATH_MAX + 32];
     if (!realpath("/proc/self/exe", program))
         return fail("cannot find this program through /proc/self/exe: %s", strerror(errno));
@@ -35,7 +39,7 @@ bool injection_set_environment(void) {
 void injection_explain_silence(void) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     const char *reason = "the command never started it, or did so where " CUDA_VARIABLE
-                         " does not reach, such as under sudo, ssh or docker";
+                         " does not reach, such as under sudo, ssh, docker or another profiler";
     if (!dlopen("libcuda.so.1", RTLD_LAZY))
         reason = "this machine has no NVIDIA driver (libcuda.so.1)";
     else if (access("/dev/nvidiactl", F_OK) != 0 && access("/dev/dxg", F_OK) != 0)

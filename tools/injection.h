@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+// Whether another profiler has the one place that CUDA offers: we run under it, or `command` is it.
+bool injection_is_taken(char *const *command);
+
 // The agent is the libgputap.so beside this program.
 bool injection_set_environment(void);
 

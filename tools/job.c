@@ -59,6 +59,8 @@ static void reap(struct job *job) {
     int status;
     pid_t pid;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (WIFSIGNALED(status) && job->kill_count < COUNT_OF(job->kills))
+            job->kills[job->kill_count++] = (struct kill){pid, WTERMSIG(status), clock_now_ns()};
         if (pid == job->pid && !job->has_ended) {
             job->has_ended = true;
             job->wait_status = status;

@@ -14,6 +14,13 @@ struct job {
     int wait_status;
     bool has_descendants; // Still running.
     bool was_interrupted; // The user asked to stop, at any time.
+    // The first few that a signal ended: the command, or orphans that fell to us.
+    struct kill {
+        pid_t pid;
+        int signal;
+        int64_t time_ns;
+    } kills[256];
+    size_t kill_count;
 };
 
 // Starts the command with our environment and the signal settings that we were started with.

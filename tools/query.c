@@ -67,7 +67,8 @@ int query_main(int argc, char **argv) {
     argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
     sqlite3 *database = trace_open_to_read(arguments.trace);
     sqlite3_stmt *query = NULL;
-    bool ok = database && prepare_query(database, arguments.sql, &query);
+    bool ok = database && sql_run(database, "PRAGMA cache_size = -32768") &&
+              prepare_query(database, arguments.sql, &query);
     if (ok) {
         render_rows(query, arguments.format, stdout);
         fflush(stdout);

@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "gputap/options.h"
+#include "gputap/spool_directory.h"
 #include "injection.h"
 #include "job.h"
 #include "loss_warning.h"
@@ -17,16 +18,8 @@
 // How long the command's children may outlive it before we say that we are waiting for them.
 #define QUIET_WAIT_NS (2 * SECOND_NS)
 
-enum {
-    WAIT_ALL,
-    WAIT_PRIMARY
-};
-enum {
-    KEY_SPOOL = 0x100,
-    KEY_CUPTI,
-    KEY_WAIT,
-    KEY_CHOICE
-};
+enum { WAIT_ALL, WAIT_PRIMARY };
+enum { KEY_SPOOL = 0x100, KEY_CUPTI, KEY_WAIT, KEY_CHOICE };
 
 struct arguments {
     struct output_options output;
@@ -52,6 +45,10 @@ static const struct argp_option OPTIONS[] = {
      "NVTX ranges, marks and names (default: on) [GPUTAP_NVTX]", 1},
     {"unified-memory", KEY_CHOICE + OPTION_UNIFIED_MEMORY, "on|off", OPTION_ARG_OPTIONAL,
      "Migrations of unified memory (default: off) [GPUTAP_UNIFIED_MEMORY]", 1},
+    {"flush-on-signal", KEY_CHOICE + OPTION_FLUSH_ON_SIGNAL, "on|off", 0,
+     "Save the last events before an unhandled SIGTERM, SIGINT or SIGHUP ends a process (default: "
+     "on) [GPUTAP_FLUSH_ON_SIGNAL]",
+     1},
     {"cupti", KEY_CUPTI, "FILE", 0,
      "The libcupti to use (default: the program's own, or the toolkit's) [GPUTAP_CUPTI]", 1},
     {"spool", KEY_SPOOL, "DIR", 0,
@@ -77,6 +74,7 @@ static error_t parse(int key, char *argument, struct argp_state *state) {
         state->child_inputs[0] = &arguments->output;
         arguments->spool = getenv(SPOOL_VARIABLE);
         arguments->cupti = getenv(CUPTI_VARIABLE);
+        setenv(CHOICES[OPTION_FLUSH_ON_SIGNAL].variable, "on", false);
         return 0;
     case 'q':
         arguments->quiet = true;
@@ -124,13 +122,20 @@ static const struct argp ARGP = {
 struct recording {
     const struct arguments *arguments;
     char *spools[2];
-    bool keeps_spool;
+    bool keeps_spool, is_left_to_other_profiler;
     struct job job;
 };
 
 static bool use_chosen_spool(char *path) {
     if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
         return fail("cannot make the spool %s: %s", path, strerror(errno));
+    int directory = spool_directory_open(path);
+    if (directory == -EPERM)
+        return fail(
+            "the spool %s is a link or another user's, in a directory that anyone can write to",
+            path);
+    if (directory >= 0)
+        close(directory);
     int64_t count = spool_count_segments(path, false);
     if (count > 0)
         return fail("the spool %s holds an earlier run; empty it or name another", path);
@@ -175,7 +180,16 @@ static bool accompany_job(struct recording *recording, struct collector *collect
     return ok;
 }
 
-static bool print_outcome(const struct arguments *arguments) {
+static bool note_what_we_saw(const struct recording *recording, struct collector *collector) {
+    const struct job *job = &recording->job;
+    for (const struct kill *kill = job->kills; kill < job->kills + job->kill_count; kill++)
+        if (!collector_note_kill(collector, kill->pid, kill->signal, kill->time_ns))
+            return false;
+    return !recording->is_left_to_other_profiler || collector_note_other_profiler(collector);
+}
+
+static bool print_outcome(const struct recording *recording) {
+    const struct arguments *arguments = recording->arguments;
     const char *path = arguments->output.path;
     sqlite3 *database = trace_open_to_read(path);
     int64_t cuda_count = 0, process_count = 0;
@@ -184,7 +198,9 @@ static bool print_outcome(const struct arguments *arguments) {
     if (ok && process_count > 0)
         ok = arguments->quiet ? loss_warning_print(database, path)
                               : summary_print(database, path, FORMAT_TABLE, stderr);
-    if (ok && cuda_count == 0)
+    if (recording->is_left_to_other_profiler)
+        say("nothing was traced: CUDA loads only one profiler, and this was left to the other");
+    else if (ok && cuda_count == 0)
         injection_explain_silence();
     sqlite3_close(database);
     return ok;
@@ -196,7 +212,7 @@ static bool trace_job(struct recording *recording, char *draft) {
                                       ? collector_open(output->path, recording->spools, true)
                                       : NULL;
     bool ok = accompany_job(recording, collector) && progress_collect_all(collector) &&
-              collector_finish(collector);
+              note_what_we_saw(recording, collector) && collector_finish(collector);
     collector_close(collector);
     if (!ok || recording->job.has_descendants) {
         recording->keeps_spool = true;
@@ -204,21 +220,22 @@ static bool trace_job(struct recording *recording, char *draft) {
             ok ? "processes are still running" : "the trace is unfinished", recording->spools[0],
             output->path);
     }
-    return ok && print_outcome(recording->arguments);
+    return ok && print_outcome(recording);
 }
 
 int record_main(int argc, char **argv) {
     struct arguments arguments = {0};
     argp_parse(&ARGP, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
     bool has_cupti = arguments.cupti && *arguments.cupti;
-    if (!injection_set_environment() ||
+    bool is_taken = injection_is_taken(arguments.command);
+    if ((!is_taken && !injection_set_environment()) ||
         (has_cupti && !injection_set_path(CUPTI_VARIABLE, arguments.cupti)))
         return EXIT_ERROR;
     char *draft = trace_file_prepare(&arguments.output);
     if (!draft)
         return EXIT_ERROR;
 
-    struct recording recording = {.arguments = &arguments};
+    struct recording recording = {.arguments = &arguments, .is_left_to_other_profiler = is_taken};
     int failure =
         make_spool(&recording) ? job_start(&recording.job, arguments.command) : EXIT_ERROR;
     if (failure)

@@ -24,19 +24,26 @@ static char *format_blob(const uint8_t *bytes, size_t count) {
     return text;
 }
 
-char *render_value(sqlite3_stmt *statement, int column) {
-    switch (sqlite3_column_type(statement, column)) {
-    case SQLITE_NULL:
-        return need(strdup(""));
-    case SQLITE_FLOAT:
-        return format_real(sqlite3_column_double(statement, column));
-    case SQLITE_BLOB: {
+static bool is_printable_ascii(const char *text) {
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
+}
+
+struct value render_value(sqlite3_stmt *statement, int column, bool for_terminal) {
+    struct value value = {sqlite3_column_type(statement, column), "", NULL};
+    if (value.type == SQLITE_FLOAT) {
+        value.to_free = format_real(sqlite3_column_double(statement, column));
+    } else if (value.type == SQLITE_BLOB) {
         const uint8_t *bytes = sqlite3_column_blob(statement, column);
-        return format_blob(bytes, (size_t)sqlite3_column_bytes(statement, column));
+        value.to_free = format_blob(bytes, (size_t)sqlite3_column_bytes(statement, column));
+    } else if (value.type != SQLITE_NULL) {
+        value.text = need((char *)sqlite3_column_text(statement, column));
+        if (value.type == SQLITE_TEXT && !is_printable_ascii(value.text))
+            value.to_free = (for_terminal ? text_for_terminal : text_as_utf8)(value.text);
     }
-    default:
-        return text_as_utf8(need((char *)sqlite3_column_text(statement, column)));
-    }
+    value.text = value.to_free ? value.to_free : value.text;
+    return value;
 }
 
 void render_rows(sqlite3_stmt *statement, enum format format, FILE *out) {

@@ -1,5 +1,6 @@
 #include "render.h"
 
+#include "failure.h"
 #include "text.h"
 
 #include <math.h>
@@ -20,35 +21,37 @@ static void print_string(const char *text, FILE *out) {
     putc_unlocked('"', out);
 }
 
-static void print_member(sqlite3_stmt *statement, int column, FILE *out) {
-    char *name = text_as_utf8(sqlite3_column_name(statement, column));
-    print_string(name, out);
-    free(name);
-    fputs_unlocked(": ", out);
-
-    int type = sqlite3_column_type(statement, column);
-    char *value = render_value(statement, column);
-    if (type == SQLITE_TEXT || type == SQLITE_BLOB)
-        print_string(value, out);
-    else if (type == SQLITE_NULL || !isfinite(sqlite3_column_double(statement, column)))
+static void print_value(sqlite3_stmt *statement, int column, FILE *out) {
+    struct value value = render_value(statement, column, false);
+    if (value.type == SQLITE_TEXT || value.type == SQLITE_BLOB)
+        print_string(value.text, out);
+    else if (value.type == SQLITE_NULL ||
+             (value.type == SQLITE_FLOAT && !isfinite(sqlite3_column_double(statement, column))))
         fputs_unlocked("null", out);
     else
-        fputs_unlocked(value, out);
-    free(value);
+        fputs_unlocked(value.text, out);
+    free(value.to_free);
 }
 
 void render_json(sqlite3_stmt *statement, FILE *out) {
+    int count = sqlite3_column_count(statement), result = SQLITE_ROW;
+    char **names = need(calloc((size_t)count, sizeof *names));
+    for (int column = 0; column < count; column++)
+        names[column] = text_as_utf8(sqlite3_column_name(statement, column));
     putc_unlocked('[', out);
-    int result = SQLITE_ROW;
     bool is_first = true;
-    while (!ferror_unlocked(out) && (result = sqlite3_step(statement)) == SQLITE_ROW) {
+    for (; !ferror_unlocked(out) && (result = sqlite3_step(statement)) == SQLITE_ROW;
+         is_first = false) {
         fputs_unlocked(is_first ? "\n  {" : ",\n  {", out);
-        is_first = false;
-        for (int column = 0; column < sqlite3_column_count(statement); column++) {
-            fputs_unlocked(column > 0 ? ", " : "", out);
-            print_member(statement, column, out);
+        for (int column = 0; column < count; column++) {
+            print_string(names[column], out);
+            fputs_unlocked(": ", out);
+            print_value(statement, column, out);
+            fputs_unlocked(column + 1 < count ? ", " : "}", out);
         }
-        putc_unlocked('}', out);
     }
     fputs_unlocked(result != SQLITE_DONE ? "\n" : is_first ? "]\n" : "\n]\n", out);
+    for (int column = 0; column < count; column++)
+        free(names[column]);
+    free(names);
 }

@@ -4,13 +4,11 @@
 #include "text.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 // Columns are sized from the first rows, so that any number of rows can follow.
-enum {
-    SAMPLE_ROWS = 1000,
-    MAX_COLUMN_WIDTH = 100
-};
+enum { SAMPLE_ROWS = 1000, MAX_COLUMN_WIDTH = 100 };
 
 struct table {
     sqlite3_stmt *statement;
@@ -24,9 +22,8 @@ struct table {
 
 static void read_row(const struct table *table, char **cells) {
     for (size_t column = 0; column < table->column_count; column++) {
-        char *value = render_value(table->statement, (int)column);
-        cells[column] = text_for_terminal(value);
-        free(value);
+        struct value value = render_value(table->statement, (int)column, true);
+        cells[column] = value.to_free ? value.to_free : need(strdup(value.text));
     }
 }
 

@@ -3,9 +3,7 @@
 #include "gputap/options.h"
 #include "render.h"
 
-enum {
-    KEY_FORMAT = 0x1000
-};
+enum { KEY_FORMAT = 0x1000 };
 
 int shared_options_choose(struct argp_state *state, const char *option, const char *words,
                           const char *text) {

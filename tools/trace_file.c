@@ -54,13 +54,15 @@ static void remove_journals(const char *path) {
 }
 
 bool trace_file_publish(char *draft, const struct output_options *output) {
-    // Claiming the name first keeps two runs that start together from replacing each other.
-    int claim = output->force ? -1 : open(output->path, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR);
-    bool ok = output->force || (claim >= 0 && close(claim) == 0);
-    if (ok)
+    bool may_replace = output->force;
+    if (may_replace || access(output->path, F_OK) != 0)
         remove_journals(output->path);
-    if (!ok || rename(draft, output->path) != 0)
-        ok = fail("cannot write to %s: %s", output->path, strerror(errno));
+    // Unlike rename, link fails if a run that started with ours has taken the name meanwhile.
+    bool ok = !may_replace && link(draft, output->path) == 0;
+    if (!ok && (may_replace || errno != EEXIST))
+        ok = rename(draft, output->path) == 0;
+    if (!ok)
+        say("cannot write to %s: %s", output->path, strerror(errno));
     trace_file_discard(draft);
     return ok;
 }

@@ -18,7 +18,7 @@
 #define SECOND_NS INT64_C(1000000000)
 
 static inline int64_t clock_read_ns(clockid_t clock) {
-    struct timespec now;
+    struct timespec now = {0};
     clock_gettime(clock, &now);
     return now.tv_sec * SECOND_NS + now.tv_nsec;
 }

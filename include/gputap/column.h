@@ -7,9 +7,7 @@
 
 #include <string.h>
 
-enum {
-    COLUMN_HISTORY_SLOTS = 1024
-};
+enum { COLUMN_HISTORY_SLOTS = 1024 };
 
 static inline uint64_t zigzag_encode(uint64_t difference) {
     return (difference << 1) ^ (0 - (difference >> 63));

@@ -15,9 +15,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "frames are copied as 
 #define FRAME_MAX_RAW_BYTES (16 * MIB)
 #define FRAME_MAX_STORED_BYTES (17 * MIB)
 
-enum frame_flag {
-    FRAME_ENDS_SEGMENT = 1
-};
+enum frame_flag { FRAME_ENDS_SEGMENT = 1 };
 
 // Each header places its frame in full, so a damaged frame costs no other. `magic`, `version` and
 // `header_check` keep their places in every version.

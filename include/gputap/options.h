@@ -14,27 +14,17 @@ enum choice_option {
     OPTION_GRAPHS,
     OPTION_UNIFIED_MEMORY,
     OPTION_NVTX,
+    OPTION_FLUSH_ON_SIGNAL,
     CHOICE_OPTION_COUNT,
 };
 
 // The first value of each option is its default.
-enum {
-    API_DEFAULT,
-    API_ALL,
-    API_NONE
-};
-enum {
-    GRAPHS_NODES,
-    GRAPHS_WHOLE
-};
-enum {
-    UNIFIED_MEMORY_OFF,
-    UNIFIED_MEMORY_ON
-};
-enum {
-    NVTX_ON,
-    NVTX_OFF
-};
+enum { API_DEFAULT, API_ALL, API_NONE };
+enum { GRAPHS_NODES, GRAPHS_WHOLE };
+enum { UNIFIED_MEMORY_OFF, UNIFIED_MEMORY_ON };
+enum { NVTX_ON, NVTX_OFF };
+
+enum { FLUSH_ON_SIGNAL_OFF, FLUSH_ON_SIGNAL_ON };
 
 struct choice {
     const char *variable;
@@ -46,6 +36,7 @@ static const struct choice CHOICES[CHOICE_OPTION_COUNT] = {
     [OPTION_GRAPHS] = {"GPUTAP_GRAPHS", "nodes|whole"},
     [OPTION_UNIFIED_MEMORY] = {"GPUTAP_UNIFIED_MEMORY", "off|on"},
     [OPTION_NVTX] = {"GPUTAP_NVTX", "on|off"},
+    [OPTION_FLUSH_ON_SIGNAL] = {"GPUTAP_FLUSH_ON_SIGNAL", "off|on"},
 };
 
 // Returns the place of `text` among `words`, ignoring case and outer space: 0 for no text, and -1

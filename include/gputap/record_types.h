@@ -33,7 +33,7 @@ struct record_type {
 #define REFERENCE(record, name, kind) {#name, offsetof(struct record, name), FIELD_REFERENCE, kind}
 #define TEXT(record, name) REFERENCE(record, name, RECORD_TEXT)
 #define PLACE_FIELD(record, name) {#name, offsetof(struct record, place.name), FIELD_INTEGER, 0}
-#define ID_AND_PLACE(record) FIELD(record, id, ID), PLACE_FIELD(record, device), \
+#define PLACE(record) PLACE_FIELD(record, device), \
     PLACE_FIELD(record, context_id), PLACE_FIELD(record, stream_id), \
     PLACE_FIELD(record, graph_id), PLACE_FIELD(record, graph_node_id)
 #define SPAN(record) FIELD(record, duration_ns, DURATION), FIELD(record, start_ns, TIME)
@@ -48,7 +48,8 @@ struct record_type {
 static const struct record_type RECORD_TYPES[RECORD_KIND_COUNT] = {
     [RECORD_TEXT] = {"texts", NULL, 0},
     [RECORD_KERNEL_SHAPE] = TYPE("kernel_shapes",
-        ID_AND_PLACE(kernel_shape), TEXT(kernel_shape, name_id),
+        FIELD(kernel_shape, id, ID), PLACE(kernel_shape),
+        TEXT(kernel_shape, name_id),
         INTEGER(kernel_shape, grid_x), INTEGER(kernel_shape, grid_y), INTEGER(kernel_shape, grid_z),
         INTEGER(kernel_shape, block_x), INTEGER(kernel_shape, block_y),
         INTEGER(kernel_shape, block_z), INTEGER(kernel_shape, cluster_x),
@@ -58,12 +59,14 @@ static const struct record_type RECORD_TYPES[RECORD_KIND_COUNT] = {
         INTEGER(kernel_shape, local_bytes_per_thread), INTEGER(kernel_shape, local_total_bytes),
         INTEGER(kernel_shape, launch_type), INTEGER(kernel_shape, cache_config)),
     [RECORD_MEMCPY_SHAPE] = TYPE("memcpy_shapes",
-        ID_AND_PLACE(memcpy_shape), INTEGER(memcpy_shape, bytes), INTEGER(memcpy_shape, direction),
+        FIELD(memcpy_shape, id, ID), PLACE(memcpy_shape),
+        INTEGER(memcpy_shape, bytes), INTEGER(memcpy_shape, direction),
         INTEGER(memcpy_shape, src_kind), INTEGER(memcpy_shape, dst_kind),
         INTEGER(memcpy_shape, src_device), INTEGER(memcpy_shape, dst_device),
         INTEGER(memcpy_shape, is_async), INTEGER(memcpy_shape, copy_count)),
     [RECORD_MEMSET_SHAPE] = TYPE("memset_shapes",
-        ID_AND_PLACE(memset_shape), INTEGER(memset_shape, bytes), INTEGER(memset_shape, value),
+        FIELD(memset_shape, id, ID), PLACE(memset_shape),
+        INTEGER(memset_shape, bytes), INTEGER(memset_shape, value),
         INTEGER(memset_shape, memory_kind), INTEGER(memset_shape, is_async)),
     [RECORD_API_SHAPE] = TYPE("api_shapes",
         FIELD(api_shape, id, ID), TEXT(api_shape, name_id), TEXT(api_shape, symbol_id),
@@ -79,7 +82,7 @@ static const struct record_type RECORD_TYPES[RECORD_KIND_COUNT] = {
         INTEGER(process_record, local_rank), INTEGER(process_record, world_size)),
     [RECORD_PROCESS_END] = TYPE("process_ends",
         FIELD(process_end_record, end_ns, TIME), INTEGER(process_end_record, ending),
-        INTEGER(process_end_record, exit_code)),
+        INTEGER(process_end_record, exit_code), INTEGER(process_end_record, signal)),
     [RECORD_CUDA] = TYPE("cuda_starts",
         FIELD(cuda_record, start_ns, TIME), INTEGER(cuda_record, driver_version),
         INTEGER(cuda_record, cupti_version), TEXT(cuda_record, cupti_path_id),
@@ -140,7 +143,15 @@ static const struct record_type RECORD_TYPES[RECORD_KIND_COUNT] = {
         FIELD(reset_record, time_ns, TIME), INTEGER(reset_record, device)),
     [RECORD_LOSS] = TYPE("loss_records",
         FIELD(loss_record, time_ns, TIME), INTEGER(loss_record, cause), INTEGER(loss_record, count),
-        TEXT(loss_record, detail_id)),
+        TEXT(loss_record, detail_id), FIELD(loss_record, until_ns, TIME)),
+    [RECORD_PENDING] = TYPE("pending_records",
+        INTEGER(pending_record, key), INTEGER(pending_record, work),
+        FIELD(pending_record, seen_ns, TIME), INTEGER(pending_record, correlation_id),
+        REFERENCE(pending_record, kernel_shape_id, RECORD_KERNEL_SHAPE),
+        REFERENCE(pending_record, memcpy_shape_id, RECORD_MEMCPY_SHAPE),
+        REFERENCE(pending_record, memset_shape_id, RECORD_MEMSET_SHAPE), PLACE(pending_record)),
+    [RECORD_SETTLED] = TYPE("settled_records",
+        INTEGER(settled_record, key), FIELD(settled_record, abandoned_ns, TIME)),
 };
 // clang-format on
 
@@ -149,7 +160,7 @@ static const struct record_type RECORD_TYPES[RECORD_KIND_COUNT] = {
 #undef REFERENCE
 #undef TEXT
 #undef PLACE_FIELD
-#undef ID_AND_PLACE
+#undef PLACE
 #undef SPAN
 #undef EVENT
 #undef RANGE

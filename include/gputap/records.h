@@ -45,6 +45,8 @@ enum record_kind {
     RECORD_OVERHEAD,
     RECORD_RESET,
     RECORD_LOSS,
+    RECORD_PENDING,
+    RECORD_SETTLED,
     RECORD_KIND_COUNT,
 };
 
@@ -79,19 +81,13 @@ struct memset_shape {
     int64_t bytes, value, memory_kind, is_async;
 };
 
-enum api_layer {
-    API_LAYER_RUNTIME,
-    API_LAYER_DRIVER
-};
+enum api_layer { API_LAYER_RUNTIME, API_LAYER_DRIVER };
 
 struct api_shape {
     int64_t id, name_id, symbol_id, layer, thread_id, result;
 };
 
-enum range_style {
-    RANGE_PUSH_POP,
-    RANGE_START_END
-};
+enum range_style { RANGE_PUSH_POP, RANGE_START_END };
 
 struct range_shape {
     int64_t id, style, thread_id, end_thread_id, depth, domain, category, color;
@@ -107,13 +103,11 @@ struct process_record {
     int64_t start_ns, pid, parent_pid, name_id, host_id, job_id, rank, local_rank, world_size;
 };
 
-enum process_ending {
-    ENDING_EXIT,
-    ENDING_IMMEDIATE_EXIT
-};
+enum process_ending { ENDING_EXIT, ENDING_IMMEDIATE_EXIT, ENDING_EXEC, ENDING_SIGNAL };
 
+// One that is all RECORD_NULL takes back the last, after an exec that failed.
 struct process_end_record {
-    int64_t end_ns, ending, exit_code;
+    int64_t end_ns, ending, exit_code, signal;
 };
 
 // Written when a process starts CUDA, whether or not CUPTI could follow.
@@ -197,11 +191,27 @@ enum loss_cause {
     LOSS_TEXT_TRUNCATED,
     LOSS_OUT_OF_MEMORY,
     LOSS_SPOOL_WRITE,
+    LOSS_OTHER_PROFILER,
+    LOSS_CUPTI_FAILED,
     LOSS_CAUSE_COUNT,
 };
 
+// A gap in the tracing has no count. It is written when it starts, and again with `until_ns`.
 struct loss_record {
-    int64_t time_ns, cause, count, detail_id;
+    int64_t time_ns, cause, count, detail_id, until_ns;
+};
+
+enum work_kind { WORK_KERNEL, WORK_MEMCPY, WORK_MEMSET, WORK_GRAPH };
+
+// GPU work that is overdue, written ahead of its event so that a kill does not hide a hang.
+struct pending_record {
+    int64_t key, work, seen_ns, correlation_id, kernel_shape_id, memcpy_shape_id, memset_shape_id;
+    struct place place;
+};
+
+// Pending work has finished, and its event is written; or we stopped waiting at `abandoned_ns`.
+struct settled_record {
+    int64_t key, abandoned_ns;
 };
 
 #endif

@@ -13,6 +13,7 @@ def isolated(tmp_path, monkeypatch):
     for name in os.environ:
         if name.startswith(("GPUTAP_", "CUDA_", "NVTX_", "SLURM_")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("TSAN_OPTIONS", "halt_on_error=1:atexit_sleep_ms=0")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("LD_LIBRARY_PATH", str(library_folder()))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import APP, collect, library, write_spool
+from harness import APP, SANITIZER, collect, library, write_spool
 from support import AGENT, record, run
 
 
@@ -122,7 +122,7 @@ def test_only_rank_and_job_are_kept_of_environment_and_arguments(trace_of):
     assert b"hunter2" not in trace.path.read_bytes()
 
 
-@pytest.mark.skipif("asan" in AGENT.parts, reason="Python cannot load a sanitized library")
+@pytest.mark.skipif(bool(SANITIZER), reason="Python cannot load a sanitized library")
 @pytest.mark.parametrize(
     ("arguments", "suffix"),
     [(["-u", "-X", "dev", "./train.py", "secret"], " train.py"), (["-m", "train"], " train"),

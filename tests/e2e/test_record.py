@@ -110,7 +110,6 @@ def test_any_name_is_a_file_name(name):
         (["-o", "missing/trace.db"], {}, "No such file or directory"),
         (["-f", "-o", "/dev/null"], {}, "not a regular file"),
         (["--cupti", "missing.so"], {}, "cannot use missing.so"),
-        ([], {"CUDA_INJECTION64_PATH": "/other/tool.so"}, "only one tool"),
     ],
 )
 def test_bad_options_stop_it_before_the_command_runs(arguments, environment, message):

@@ -76,3 +76,26 @@ def test_peak_memory_with_expandable_segments(tmp_path):
     summary = json.loads(gputap("report", trace.path, "--format", "json").stdout)
     (peak,) = [row["bytes"] for row in summary if row["section"] == "peak_memory"]
     assert peak == pytest.approx(int(trace.result.stdout), abs=8 << 20)  # __device__ variables.
+
+
+def test_a_pool_loses_nothing(tmp_path):
+    trace = record(tmp_path / "trace.db", *command("cupy", "pool_workers"))
+    assert (trace.value("select count(*) from kernels where name = 'count'"), trace.losses()) == (
+        300,
+        {},
+    )
+
+
+@pytest.mark.parametrize("package", ["torch", "jax"])
+def test_the_apps_profiler_works_and_tracing_resumes(tmp_path, package):
+    trace = record(tmp_path / "trace.db", *command(package, f"{package}_profiler"))
+    print(trace.result.stdout, trace.result.stderr, trace.rows("select * from losses"))
+    assert trace.result.stdout == "200 True\n" * 2
+    assert trace.rows("select cause, until_ns > time_ns from losses") == [("other_profiler", 1)] * 2
+    counts = "select count(*) from kernels where readable_name like ?"
+    assert [trace.value(counts, f"%{name}%") for name in ("sin", "cos", "tan")] == [100, 0, 600]
+    earliest, latest, count = trace.row(
+        "select min(k.start_ns - a.start_ns), max(k.start_ns - a.end_ns), count(*) from kernels k"
+        " join api_calls a using (process_id, correlation_id) where k.readable_name like '%tan%'"
+    )
+    assert (earliest > -50_000, latest < 500e6, count) == (True, True, 600), (earliest, latest)

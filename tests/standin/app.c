@@ -2,6 +2,7 @@
 #include "app.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -108,17 +109,77 @@ static void send_signal(const char *step) {
     kill(getpid(), (int)step_number(step, "number", SIGKILL));
 }
 
+static void call_quick_exit(const char *step) {
+    quick_exit((int)step_number(step, "status", 0));
+}
+
+// The remaining steps are taken by the new program or, if `name` cannot be run, by this one.
+static void call_exec(const char *step) {
+    const char *path = step_name(step, "/proc/self/exe");
+    next_step[-1] = "app";
+    if (step_number(step, "listed", 0))
+        execle(path, "app", next_step[0], next_step[1], NULL, environ);
+    else
+        execv(path, next_step - 1);
+    if (errno != ENOENT)
+        abort();
+}
+
+static void say_handled(int number) {
+    (void)number;
+    if (write(STDOUT_FILENO, "handled\n", 8) < 0)
+        abort();
+}
+
+// Prints how the signal is set. Then `set` makes that 1: handled, 2: ignored, or 3: the default.
+static void inspect_signal(const char *step) {
+    int number = (int)step_number(step, "number", SIGTERM);
+    struct sigaction old;
+    sigaction(number, NULL, &old);
+    sighandler_t handlers[] = {old.sa_handler, say_handled, SIG_IGN, SIG_DFL};
+    if (signal(number, handlers[step_number(step, "set", 0)]) != old.sa_handler)
+        abort();
+    puts(old.sa_handler == SIG_DFL ? "default" : old.sa_handler == SIG_IGN ? "ignored" : "caught");
+    fflush(stdout);
+}
+
+// Takes the next step over and over.
+static void repeat(const char *step) {
+    for (int64_t i = step_number(step, "count", INT64_MAX); i > 0; i--)
+        run_step(*next_step);
+    next_step++;
+}
+
+static void close_all_and_open(const char *step) {
+    closefrom(3);
+    for (int i = 0; i < 8; i++)
+        if (open(step_name(step, ""), O_WRONLY | O_CREAT, 0600) < 0)
+            abort();
+}
+
 static const struct verb PROCESS_VERBS[] = {
-    {"load", load},           {"sleep", pause_for},
-    {"print", print},         {"touch", touch},
-    {"await", await},         {"chdir", change_directory},
-    {"threads", run_threads}, {"fork", fork_child},
-    {"exit", call_exit},      {"_exit", call_immediate_exit},
-    {"signal", send_signal},  {0},
+    {"load", load},
+    {"sleep", pause_for},
+    {"print", print},
+    {"touch", touch},
+    {"await", await},
+    {"chdir", change_directory},
+    {"threads", run_threads},
+    {"fork", fork_child},
+    {"exit", call_exit},
+    {"_exit", call_immediate_exit},
+    {"signal", send_signal},
+    {"quick_exit", call_quick_exit},
+    {"exec", call_exec},
+    {"disposition", inspect_signal},
+    {"repeat", repeat},
+    {"close_all", close_all_and_open},
+    {0},
 };
 
 static void run_step(const char *step) {
-    const struct verb *const lists[] = {PROCESS_VERBS, CUDA_VERBS, NVTX_VERBS};
+    const struct verb *const lists[] = {PROCESS_VERBS, CUDA_VERBS, NVTX_VERBS, PROFILER_VERBS,
+                                        SYSTEM_VERBS};
     size_t length = strcspn(step, " ");
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const struct verb *verb = lists[i]; verb->name; verb++) {

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define EMIT(record) emit(&(record), sizeof(record), false)
+#define EMIT(record) emit(&(record), sizeof(record), FINISHED)
 #define NUMBER(key, otherwise) ((uint32_t)step_number(step, key, otherwise))
 
 static const struct standin *cupti;
@@ -20,9 +20,9 @@ static _Atomic uint64_t gpu_free_ns;
 static uint64_t init_ns;
 static uint32_t context_id;
 
-static void emit(const void *record, size_t bytes, bool is_incomplete) {
+static void emit(const void *record, size_t bytes, enum progress progress) {
     if (cupti)
-        cupti->emit(record, bytes, is_incomplete);
+        cupti->emit(record, bytes, progress);
 }
 
 static uint64_t now(void) {
@@ -119,16 +119,16 @@ static struct cupti_kernel make_kernel(const char *step) {
     };
 }
 
-// `running=1` leaves it incomplete. `broken=1`, `2` and `3` give no times, no end and an early end.
+// `progress` is an enum progress. `broken=1`, `2` and `3` give no times, no end and an early end.
 static void launch(const char *step) {
     struct cupti_kernel kernel = make_kernel(step);
-    uint32_t broken = NUMBER("broken", 0), is_running = NUMBER("running", 0);
+    uint32_t broken = NUMBER("broken", 0), progress = NUMBER("progress", FINISHED);
     for (int64_t i = step_number(step, "count", 1); i > 0; i--) {
         kernel.correlation = call("cudaLaunchKernel_v7000");
         schedule(step, &kernel.start, &kernel.end);
         kernel.end = broken == 0 ? kernel.end : broken == 3 ? kernel.start - 1 : 0;
         kernel.start = broken == 1 ? 0 : kernel.start;
-        emit(&kernel, sizeof kernel, is_running);
+        emit(&kernel, sizeof kernel, progress);
     }
 }
 
@@ -252,6 +252,21 @@ static void make_call(const char *step) {
     call(step_name(step, ""));
 }
 
+// Holds it for `us`, then stays out for a quarter of that.
+static void hold_lock(const char *step) {
+    cupti->hold_lock(step_number(step, "us", 0) * 1000);
+    for (int64_t end_ns = clock_now_ns() + step_number(step, "us", 0) * 250;
+         clock_now_ns() < end_ns;)
+        ;
+}
+
+static void await_tracing(const char *step) {
+    (void)step;
+    uint32_t kind, callback;
+    for (int i = 0; i < 20000 && !cupti->find_call("cuLaunchSomethingNew", &kind, &callback); i++)
+        usleep(1000);
+}
+
 static void drop(const char *step) {
     cupti->count_dropped(NUMBER("count", 1));
 }
@@ -274,6 +289,8 @@ const struct verb CUDA_VERBS[] = {
     {"migrate", migrate},
     {"call", make_call},
     {"drop", drop},
+    {"hold_lock", hold_lock},
+    {"await_tracing", await_tracing},
     {"correlation", set_correlation},
     {0},
 };

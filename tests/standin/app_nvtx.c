@@ -9,18 +9,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    MODULE_COUNT = 7,
-    SLOT_COUNT = 16
-};
-enum {
-    MARK_A = 2,
-    START_A = 5,
-    END = 7,
-    PUSH_A = 9,
-    POP = 11,
-    NAME_THREAD_A = 14
-};
+enum { MODULE_COUNT = 7, SLOT_COUNT = 16 };
+enum { MARK_A = 2, START_A = 5, END = 7, PUSH_A = 9, POP = 11, NAME_THREAD_A = 14 };
 enum {
     DOMAIN_PUSH = 4,
     DOMAIN_POP = 5,
@@ -28,11 +18,7 @@ enum {
     REGISTER_A = 10,
     DOMAIN_CREATE_A = 12
 };
-enum {
-    NAME_DEVICE_A = 1,
-    NAME_CONTEXT_A = 3,
-    NAME_STREAM_A = 5
-};
+enum { NAME_DEVICE_A = 1, NAME_CONTEXT_A = 3, NAME_STREAM_A = 5 };
 
 static nvtx_function functions[MODULE_COUNT][SLOT_COUNT];
 static uint64_t started_range;

@@ -17,6 +17,7 @@
 
 enum {
     INVALID_PARAMETER = 1,
+    INVALID_OPERATION = 7,
     END_OF_RECORDS = 12,
     INVALID_KIND = 21,
     POISON = 0xA5
@@ -63,7 +64,8 @@ struct incomplete {
     struct buffer *buffer;
     uint8_t *place;
     size_t bytes;
-    uint8_t record[];
+    enum progress progress;
+    _Alignas(8) uint8_t record[];
 };
 
 // Held around the buffer request, as in the real library.
@@ -71,11 +73,11 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer *buffers, *current;
 static struct incomplete *incompletes;
 static cupti_request_callback *request_buffer;
-static cupti_complete_callback *return_buffer;
+static cupti_complete_callback *_Atomic return_buffer;
 static _Atomic(uint64_t (*)(void)) read_clock;
 static atomic_bool enabled_kinds[CUPTI_KIND_LIMIT], enabled_calls[COUNT_OF(CALLS)], init_is_over;
 static atomic_size_t dropped_count;
-static bool buffers_are_zeroed;
+static atomic_bool buffers_are_zeroed;
 static pid_t owner;
 static char failing[128];
 
@@ -136,16 +138,16 @@ static void start_buffer(void) {
     LL_APPEND(buffers, current);
 }
 
-static void write_record(const void *record, size_t bytes, size_t stride, bool is_incomplete) {
+static void write_record(const void *record, size_t bytes, size_t stride, enum progress progress) {
     uint8_t *place = current->records + current->used;
     current->used += stride;
     memset(place + sizeof(uint32_t), POISON, stride - sizeof(uint32_t));
     memcpy(place + sizeof(uint32_t), (const uint8_t *)record + sizeof(uint32_t),
            bytes - sizeof(uint32_t));
     uint32_t kind = *(const uint32_t *)record;
-    if (is_incomplete) {
+    if (progress != FINISHED) {
         struct incomplete *incomplete = malloc(sizeof *incomplete + bytes);
-        *incomplete = (struct incomplete){incompletes, current, place, bytes};
+        *incomplete = (struct incomplete){incompletes, current, place, bytes, progress};
         memcpy(incomplete->record, record, bytes);
         incompletes = incomplete;
         current->incomplete_count++;
@@ -159,7 +161,7 @@ static bool is_enabled(uint32_t kind) {
     return enabled_kinds[kind];
 }
 
-static void emit(const void *record, size_t bytes, bool is_incomplete) {
+static void emit(const void *record, size_t bytes, enum progress progress) {
     uint32_t kind = *(const uint32_t *)record;
     if (!is_enabled(kind) && kind != CUPTI_KIND_RUNTIME && kind != CUPTI_KIND_DRIVER)
         return;
@@ -171,7 +173,7 @@ static void emit(const void *record, size_t bytes, bool is_incomplete) {
         finished = take_finished(false);
     }
     if (current)
-        write_record(record, bytes < stride ? bytes : stride, stride, is_incomplete);
+        write_record(record, bytes < stride ? bytes : stride, stride, progress);
     else
         dropped_count++;
     cupti_complete_callback *callback = return_buffer;
@@ -184,7 +186,7 @@ static void settle_incompletes(bool with_times) {
     struct incomplete *incomplete, *next;
     LL_FOREACH_SAFE (incompletes, incomplete, next) {
         size_t times = offsetof(struct cupti_kernel, start);
-        if (with_times)
+        if (with_times || incomplete->progress == WITHHELD)
             memcpy(incomplete->place + times, incomplete->record + times, 2 * sizeof(uint64_t));
         __atomic_and_fetch((uint32_t *)incomplete->place, ~CUPTI_KIND_INCOMPLETE, __ATOMIC_RELEASE);
         incomplete->buffer->incomplete_count--;
@@ -220,8 +222,16 @@ static void finish_init(void) {
     init_is_over = true;
 }
 
+static void hold_lock(int64_t ns) {
+    pthread_mutex_lock(&lock);
+    for (int64_t end_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + ns;
+         clock_read_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;)
+        ;
+    pthread_mutex_unlock(&lock);
+}
+
 const struct standin standin = {emit,      complete, count_dropped, is_enabled,
-                                find_call, now,      finish_init};
+                                find_call, now,      finish_init,   hold_lock};
 
 int cuptiGetVersion(uint32_t *version) {
     MAY_FAIL(0);
@@ -260,7 +270,7 @@ int cuptiGetStreamIdEx(void *context, void *stream, uint8_t per_thread, uint32_t
 }
 
 int cuptiSetThreadIdType(int type) {
-    return type == CUPTI_THREAD_ID_SYSTEM ? outcome(__func__, type) : INVALID_PARAMETER;
+    return outcome(__func__, type);
 }
 
 int cuptiActivitySetAttribute(int attribute, const size_t *bytes, const void *value) {
@@ -281,7 +291,6 @@ int cuptiActivityRegisterCallbacks(cupti_request_callback *request, cupti_comple
     pthread_mutex_lock(&lock);
     request_buffer = request;
     return_buffer = done;
-    buffers_are_zeroed &= !init_is_over;
     pthread_mutex_unlock(&lock);
     return CUPTI_OK;
 }
@@ -291,6 +300,24 @@ int cuptiActivityEnable(int kind) {
     if (kind == CUPTI_KIND_UNIFIED_MEMORY && !init_is_over)
         return CUPTI_NOT_READY;
     enabled_kinds[kind] = true;
+    return CUPTI_OK;
+}
+
+int cuptiActivityEnableContext(void *context, int kind) {
+    (void)context;
+    enabled_kinds[kind] = true;
+    return CUPTI_OK;
+}
+
+int cuptiActivityDisable(int kind) {
+    MAY_FAIL(kind);
+    enabled_kinds[kind] = false;
+    return CUPTI_OK;
+}
+
+int cuptiFinalize(void) {
+    for (size_t kind = 0; kind < CUPTI_KIND_LIMIT; kind++)
+        enabled_kinds[kind] = false;
     return CUPTI_OK;
 }
 
@@ -305,6 +332,8 @@ int cuptiActivityFlushAll(uint32_t flags) {
     if (getpid() != owner) // The real one hangs in a forked child.
         abort();
     MAY_FAIL(flags);
+    if (!return_buffer)
+        return INVALID_OPERATION;
     pthread_mutex_lock(&lock);
     // From 13.0 a flush also ends the buffer that it has to hold back.
     if (flags || (current && (current->incomplete_count == 0 || STANDIN_VERSION >= 130000)))

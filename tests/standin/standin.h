@@ -7,10 +7,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum progress {
+    FINISHED,
+    RUNNING,  // Holds its buffer back until `complete`; a forced flush gives it no times.
+    WITHHELD, // Finished, but behind a running one: only a forced flush gives it its times.
+};
+
 struct standin {
-    // Adds a record if its kind is enabled, cut or padded to the size that this version has. An
-    // incomplete one holds its buffer back, as a running kernel does, until `complete`.
-    void (*emit)(const void *record, size_t bytes, bool is_incomplete);
+    // Adds a record if its kind is enabled, cut or padded to the size that this version has.
+    void (*emit)(const void *record, size_t bytes, enum progress progress);
     void (*complete)(void);
     void (*count_dropped)(size_t count);
     bool (*is_enabled)(uint32_t kind);
@@ -18,6 +23,7 @@ struct standin {
     bool (*find_call)(const char *symbol, uint32_t *kind, uint32_t *callback);
     uint64_t (*now)(void);
     void (*finish_init)(void);
+    void (*hold_lock)(int64_t ns); // As a thread does in the middle of a launch.
 };
 
 #endif

@@ -3,9 +3,7 @@
 
 #include <stdbool.h>
 
-enum {
-    AXIS = 2000
-};
+enum { AXIS = 2000 };
 
 static void it_equals_marking_each_nanosecond(void) {
     for (uint64_t round = 0, seed = 2; round < 200; round++) {
@@ -13,9 +11,10 @@ static void it_equals_marking_each_nanosecond(void) {
         bool is_marked[2 * AXIS] = {false};
         int64_t first = INT64_MAX, last = INT64_MIN, marked = 0;
         for (uint64_t i = 0; i <= round; i++) {
-            int64_t start = (int64_t)(random_next(&seed) % AXIS);
+            int64_t floor = (int64_t)(i * (round % 8)),
+                    start = floor + (int64_t)(random_next(&seed) % 300);
             int64_t duration = (int64_t)(random_next(&seed) % (i % 50 == 49 ? 500 : 20));
-            busy_time_add(&busy, start - AXIS / 2, duration);
+            busy_time_add(&busy, start - AXIS / 2, duration, floor - AXIS / 2);
             for (int64_t ns = start; ns < start + duration; ns++) {
                 marked += !is_marked[ns];
                 is_marked[ns] = true;

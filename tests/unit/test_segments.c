@@ -5,10 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-    FRAME_COUNT = 3,
-    ALL_FRAMES = (1 << FRAME_COUNT) - 1
-};
+enum { FRAME_COUNT = 3, ALL_FRAMES = (1 << FRAME_COUNT) - 1 };
 
 struct sample {
     uint8_t bytes[2048];

@@ -10,17 +10,10 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
-enum {
-    DEFAULT_WIDTH = 100,
-    MIN_WIDTH = 60,
-    SCREEN_LINES = 24
-};
-enum {
-    MAX_GPUS = 8,
-    MIN_KERNELS = 5,
-    MAX_KERNELS = 10,
-    MAX_LOSSES = 6
-};
+enum { DEFAULT_WIDTH = 100, MIN_WIDTH = 60, SCREEN_LINES = 24 };
+enum { MAX_GPUS = 8, MIN_KERNELS = 5, MAX_KERNELS = 10, MAX_HANGS = 2, MAX_LOSSES = 6 };
+
+#define IS_HANG "pending_ns > 100e6"
 
 struct screen {
     sqlite3 *database;
@@ -144,19 +137,54 @@ static bool print_copies(const struct screen *screen) {
     return sql_finish(row);
 }
 
+// Work that was merely under way when the job was stopped is left to the list of losses.
+static bool print_hangs(const struct screen *screen) {
+    sqlite3_stmt *row = sql_prepare(
+        screen->database,
+        "SELECT readable_name, pending_ns, stream_id, device_id, process_id,"
+        " ifnull(', launched by ' || launch_call, ''), ifnull(' in range ' || range_name, ''),"
+        " ifnull(queued, 'nothing'), iif(elsewhere_count, printf(' (and %,d without times on other"
+        " streams)', elsewhere_count), '') FROM summary_hangs WHERE " IS_HANG);
+    int64_t count = 0;
+    for (; sqlite3_step(row) == SQLITE_ROW; count++) {
+        if (count >= MAX_HANGS)
+            continue;
+        fputc('\n', screen->out);
+        print_line(screen, true, "Never finished: %s", text_at(row, 0));
+        print_line(screen, false, "  pending for %s on stream %s of GPU %s in process %s%s%s",
+                   time_at(row, 1).text, text_at(row, 2), text_at(row, 3), text_at(row, 4),
+                   text_at(row, 5), text_at(row, 6));
+        print_line(screen, true, "  queued behind it%s: %s", text_at(row, 8), text_at(row, 7));
+    }
+    if (count > MAX_HANGS)
+        fprintf(screen->out, "  (%" PRId64 " more processes hang)\n", count - MAX_HANGS);
+    return sql_finish(row);
+}
+
+static void print_loss(const struct screen *screen, sqlite3_stmt *row) {
+    char period[96] = "";
+    if (sqlite3_column_type(row, 5) != SQLITE_NULL)
+        snprintf(period, sizeof period, " (%sfrom %s to %s)",
+                 sqlite3_column_int64(row, 6) > 1 ? "at times " : "", time_at(row, 4).text,
+                 time_at(row, 5).text);
+    else if (sqlite3_column_type(row, 4) != SQLITE_NULL)
+        snprintf(period, sizeof period, " (from %s)", time_at(row, 4).text);
+    print_line(screen, false, "  %s%s%s%s%s", text_at(row, 0), text_at(row, 1), period,
+               text_at(row, 2), text_at(row, 3));
+}
+
 static bool print_losses(const struct screen *screen) {
     sqlite3_stmt *row = sql_prepare(
         screen->database,
         "SELECT iif(count IS NULL, '', printf('%,d ', count)), meaning, ifnull(': ' || detail, ''),"
-        " iif(process_count > 1, printf(' (%d processes)', process_count), '') FROM "
-        "summary_losses");
+        " iif(process_count > 1, printf(' (%d processes)', process_count), ''), from_ns, until_ns,"
+        " gap_count FROM summary_losses");
     int64_t count = 0;
     for (; sqlite3_step(row) == SQLITE_ROW; count++) {
         if (count == 0)
             fputs("\nThis trace is incomplete (see its `losses` view):\n", screen->out);
         if (count < MAX_LOSSES)
-            print_line(screen, false, "  %s%s%s%s", text_at(row, 0), text_at(row, 1),
-                       text_at(row, 2), text_at(row, 3));
+            print_loss(screen, row);
     }
     if (count == 0)
         fputs("\nNothing was lost.\n", screen->out);
@@ -175,9 +203,10 @@ bool summary_print_screen(sqlite3 *database, const char *path, FILE *out) {
     return sql_call(
                database, &other_lines,
                "SELECT 10 + min((SELECT count(*) FROM summary_gpus), ?)"
-               " + (SELECT count(*) FROM summary_copies) + (SELECT count(*) FROM summary_losses)",
+               " + (SELECT count(*) FROM summary_copies) + (SELECT count(*) FROM summary_losses)"
+               " + 4 * (SELECT count(*) FROM summary_hangs WHERE " IS_HANG ")",
                MAX_GPUS + 1) &&
            print_title(&screen, path) && print_gpus(&screen) &&
            print_kernels(&screen, MIN(MAX(SCREEN_LINES - other_lines, MIN_KERNELS), MAX_KERNELS)) &&
-           print_copies(&screen) && print_losses(&screen);
+           print_copies(&screen) && print_hangs(&screen) && print_losses(&screen);
 }

@@ -36,8 +36,36 @@ FROM shape_totals LEFT JOIN memset_shapes USING (id) WHERE work = 'memset' GROUP
 ORDER BY duration_ns DESC;
 
 CREATE TEMP VIEW summary_losses AS
-SELECT cause, meaning, detail, sum(count) AS count, count(DISTINCT process_id) AS process_count
+SELECT cause, meaning, detail, sum(count) AS count, count(DISTINCT process_id) AS process_count,
+    iif(count(time_ns) = count(*) AND sum(count) IS NULL, min(time_ns), NULL) AS from_ns,
+    iif(count(until_ns) = count(*), max(until_ns), NULL) AS until_ns, count(*) AS gap_count
 FROM losses GROUP BY cause, detail ORDER BY min(time_ns) IS NULL, min(time_ns), cause;
+
+-- The oldest unfinished work of each process, and what waits with it. The view `unfinished` reads all
+-- API calls, so it is asked only once, and only if it has rows.
+CREATE TEMP TABLE summary_unfinished (
+    name, readable_name, process_id, device_id, context_id, stream_id, sequence, launch_call,
+    pending_ns, range_name
+);
+CREATE INDEX temp.summary_unfinished_streams ON summary_unfinished (process_id, stream_id);
+INSERT INTO summary_unfinished
+SELECT name, readable_name, process_id, device_id, context_id, stream_id, sequence, launch_call,
+    pending_ns, range_name
+FROM unfinished WHERE EXISTS (SELECT 1 FROM unfinished_work);
+
+CREATE TEMP VIEW summary_hangs AS
+SELECT *,
+    (SELECT count(*) - 1 FROM summary_unfinished WHERE process_id = h.process_id
+        AND stream_id IS h.stream_id AND context_id IS h.context_id) AS queued_count,
+    (SELECT count(*) FROM summary_unfinished WHERE process_id = h.process_id
+        AND NOT (stream_id IS h.stream_id AND context_id IS h.context_id)) AS elsewhere_count,
+    (SELECT group_concat(printf('%,d x %s', count, readable_name), ', ') FROM (
+        SELECT count(*) AS count, readable_name FROM summary_unfinished
+        WHERE process_id = h.process_id AND stream_id IS h.stream_id
+            AND context_id IS h.context_id AND sequence > 0
+        GROUP BY readable_name ORDER BY min(sequence) LIMIT 20
+    )) AS queued
+FROM summary_unfinished h WHERE sequence = 0 ORDER BY pending_ns DESC;
 
 CREATE TEMP VIEW summary_rows (section, name, device_id, count, duration_ns, percent, bytes) AS
 SELECT 'gpu_busy', name, device_id, NULL, busy_ns, round(percent, 2), NULL FROM summary_gpus
@@ -52,5 +80,7 @@ SELECT * FROM (
 )
 UNION ALL
 SELECT section, name, NULL, count, duration_ns, NULL, bytes FROM summary_copies
+UNION ALL
+SELECT 'unfinished', name, device_id, queued_count + 1, pending_ns, NULL, NULL FROM summary_hangs
 UNION ALL
 SELECT 'loss', cause, NULL, count, NULL, NULL, NULL FROM summary_losses;

@@ -4,6 +4,9 @@ import hashlib
 import multiprocessing
 import os
 import sys
+import tempfile
+import time
+from pathlib import Path
 
 
 def digest(array):
@@ -119,6 +122,59 @@ def cupy_arrays():
     for _ in range(40):
         values = cupy.sin(values @ values.T) + values.sum(axis=0) * 1e-6
     print(digest(cupy.asnumpy(cupy.sort(cupy.fft.fft(values).real))))
+
+
+def torch_profiler():
+    """Prints how many kernels torch.profiler saw in each turn."""
+    import torch
+
+    def launch(function, count):
+        for _ in range(count):
+            function(values)
+        torch.cuda.synchronize()
+
+    values = torch.ones(8, device="cuda")
+    launch(torch.sin, 100)
+    for _ in range(2):
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+            launch(torch.cos, 200)
+        events = [event for event in profile.events() if "cos" in event.name]
+        print(len(events), all(0.1 < event.device_time < 5000 for event in events))
+        time.sleep(1.5)
+        launch(torch.tan, 300)
+
+
+def jax_profiler():
+    """Likewise."""
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    import jax
+    import jax.numpy as jnp
+
+    def launch(function, count):
+        for _ in range(count):
+            function(values).block_until_ready()
+
+    values = jnp.ones(8)
+    launch(jnp.sin, 100)
+    for _ in range(2):
+        with tempfile.TemporaryDirectory() as folder:
+            with jax.profiler.trace(folder):
+                launch(jnp.cos, 200)
+            (path,) = Path(folder).glob("**/*.xplane.pb")
+            planes = jax.profiler.ProfileData.from_file(str(path)).planes
+            lines = [line for plane in planes if "GPU" in plane.name for line in plane.lines]
+            events = [
+                e for line in lines if "Stream" in line.name for e in line.events if "cos" in e.name
+            ]
+            print(len(events), all(100 < event.duration_ns < 5e6 for event in events))
+        time.sleep(1.5)
+        launch(jnp.tan, 300)
+
+
+def pool_workers():
+    """A pool ends its workers with SIGTERM as soon as they have answered."""
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        pool.map(count_up, [100, 200], chunksize=1)
 
 
 def count_up(launches):

@@ -1,0 +1,110 @@
+#include "activity_kinds.h"
+
+#include "activity_buffers.h"
+#include "api_calls.h"
+#include "cupti_library.h"
+#include "settings.h"
+#include "thread_names.h"
+
+#include <stdio.h>
+
+struct kind {
+    enum cupti_kind kind;
+    const char *what;
+};
+
+// Kernels go last, and only with all of these: replaying a graph whose copies or memsets are not
+// traced leaks CUPTI's device buffers, after which kernels vanish uncounted.
+static const struct kind ESSENTIAL_KINDS[] = {
+    {CUPTI_KIND_MEMCPY, "tracing copies"},
+    {CUPTI_KIND_PEER_MEMCPY, "tracing peer copies"},
+    {CUPTI_KIND_MEMSET, "tracing memsets"},
+    {CUPTI_KIND_KERNEL, "tracing kernels"},
+};
+
+static const struct kind OTHER_KINDS[] = {
+    {CUPTI_KIND_DEVICE, "devices"},     {CUPTI_KIND_CONTEXT, "contexts"},
+    {CUPTI_KIND_STREAM, "streams"},     {CUPTI_KIND_SYNCHRONIZATION, "synchronisations"},
+    {CUPTI_KIND_MEMORY, "allocations"}, {CUPTI_KIND_POOL, "memory pools"},
+    {CUPTI_KIND_OVERHEAD, "overheads"},
+};
+
+// CUPTI reads the clock on each thread that makes a traced call.
+static uint64_t read_clock(void) {
+    int64_t now_ns = clock_now_ns();
+    thread_names_check_own(now_ns);
+    return (uint64_t)(now_ns + cupti.clock_offset_ns);
+}
+
+static void promise_zeroed_buffers(uint8_t are_zeroed) {
+    size_t bytes = sizeof are_zeroed;
+    cupti.set_attribute(CUPTI_ATTRIBUTE_ZEROED_BUFFERS, &bytes, &are_zeroed);
+}
+
+static bool require(int result, const char *what) {
+    if (result != CUPTI_OK)
+        snprintf(cupti.error, sizeof cupti.error, "%s failed in %s: %s%s", what, cupti.path,
+                 cupti_result_name(result),
+                 result == CUPTI_NOT_INITIALIZED ? ". Is this CUPTI newer than the driver?" : "");
+    return result == CUPTI_OK;
+}
+
+static void request(struct refusals *refusals, int result, const char *what) {
+    if (result != CUPTI_OK && refusals->count < COUNT_OF(refusals->items))
+        refusals->items[refusals->count++] = (struct refusal){what, result};
+}
+
+static bool enable_essentials(cupti_complete_callback *receive) {
+    promise_zeroed_buffers(true);
+    if (!require(cupti.set_thread_id_type(CUPTI_THREAD_ID_SYSTEM), "choosing thread ids") ||
+        !require(cupti.register_clock(read_clock), "setting the clock") ||
+        !require(cupti.register_buffers(activity_buffers_lend, receive), "registering buffers"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(ESSENTIAL_KINDS); i++)
+        if (!require(cupti.enable(ESSENTIAL_KINDS[i].kind), ESSENTIAL_KINDS[i].what))
+            return false;
+    return true;
+}
+
+// No subscription is taken: there is only one, and the app's own profiler needs it.
+bool activity_kinds_enable(cupti_complete_callback *receive, struct refusals *refusals) {
+    if (!enable_essentials(receive)) {
+        activity_kinds_disable();
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(OTHER_KINDS); i++)
+        request(refusals, cupti.enable(OTHER_KINDS[i].kind), OTHER_KINDS[i].what);
+    if (settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE)
+        request(refusals, cupti.enable(CUPTI_KIND_GRAPH), "whole graphs");
+    request(refusals, api_calls_enable(settings.choices[OPTION_API]), "API calls");
+    if (cupti.enable_unfinished_queries) // Or a polling loop writes a record per turn.
+        cupti.enable_unfinished_queries(0);
+    return true;
+}
+
+int activity_kinds_enable_unified_memory(void) {
+    struct cupti_unified_memory_config config[] = {
+        {CUPTI_COUNTER_SCOPE_ALL_DEVICES, CUPTI_COUNTER_HOST_TO_DEVICE, 0, 1},
+        {CUPTI_COUNTER_SCOPE_ALL_DEVICES, CUPTI_COUNTER_DEVICE_TO_HOST, 0, 1},
+        {CUPTI_COUNTER_SCOPE_ALL_DEVICES, CUPTI_COUNTER_DEVICE_TO_DEVICE, 0, 1},
+    };
+    int result = cupti.configure_unified_memory(config, COUNT_OF(config));
+    return result == CUPTI_OK ? cupti.enable(CUPTI_KIND_UNIFIED_MEMORY) : result;
+}
+
+void activity_kinds_disable(void) {
+    api_calls_disable();
+    if (settings.choices[OPTION_UNIFIED_MEMORY] == UNIFIED_MEMORY_ON)
+        cupti.disable(CUPTI_KIND_UNIFIED_MEMORY);
+    if (settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE)
+        cupti.disable(CUPTI_KIND_GRAPH);
+    for (size_t i = 0; i < COUNT_OF(OTHER_KINDS); i++)
+        cupti.disable(OTHER_KINDS[i].kind);
+    for (size_t i = COUNT_OF(ESSENTIAL_KINDS);
+         i-- > 0 && cupti.version >= CUPTI_SAFE_DISABLE_VERSION;)
+        cupti.disable(ESSENTIAL_KINDS[i].kind);
+    if (cupti.enable_unfinished_queries)
+        cupti.enable_unfinished_queries(1);
+    cupti.set_thread_id_type(CUPTI_THREAD_ID_DEFAULT);
+    promise_zeroed_buffers(false);
+}

@@ -1,0 +1,26 @@
+// Switches CUPTI to our clock, buffers and kinds of record, and off again. One thread at a time.
+#ifndef AGENT_ACTIVITY_KINDS_H
+#define AGENT_ACTIVITY_KINDS_H
+
+#include "cupti_abi.h"
+#include "gputap/basics.h"
+
+// What CUPTI would not trace, though it traces kernels and copies.
+struct refusals {
+    struct refusal {
+        const char *what;
+        int result;
+    } items[16];
+    size_t count;
+};
+
+// Returns false with the reason in `cupti.error`.
+bool activity_kinds_enable(cupti_complete_callback *receive, struct refusals *refusals);
+
+// CUPTI answers "not ready" until cuInit, from which we are started, has returned.
+int activity_kinds_enable_unified_memory(void);
+
+// Leaves CUPTI as another client expects to find it.
+void activity_kinds_disable(void);
+
+#endif

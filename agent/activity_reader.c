@@ -1,0 +1,141 @@
+#include "activity_reader.h"
+
+#include "activity_buffers.h"
+#include "losses.h"
+
+#include <stdlib.h>
+
+// CUPTI completes a context's records in order, so behind a kernel that runs for hours they pile up
+// until a forced flush, which costs that kernel its times. A deep queue alone must not cause one.
+#define MAX_STALLED_RECORDS 500000
+#define MIN_STALL_NS (10 * SECOND_NS)
+
+static const uint32_t *record_at(const struct activity_buffer *buffer, size_t offset) {
+    return (const uint32_t *)(buffer->records + offset);
+}
+
+// For a record that CUPTI will not change again. `key` is above 0 if it was written as pending.
+static void finish_record(struct translator *translator, const uint32_t *record, int64_t key,
+                          bool was_forced) {
+    bool is_abandoned = was_forced && translate_is_endless_work(record);
+    if (!is_abandoned)
+        translate_record(translator, record);
+    else if (key == 0)
+        key = translate_as_pending(translator, record);
+    if (key > 0)
+        spool_add(translator->spool, RECORD_SETTLED,
+                  &(struct settled_record){key, is_abandoned ? clock_now_ns() : RECORD_NULL});
+}
+
+static void finish_buffer(struct translator *translator, struct activity_buffer *buffer) {
+    const struct buffer_progress *progress = &buffer->progress;
+    for (size_t i = 0; i < progress->pending_count; i++)
+        finish_record(translator, record_at(buffer, progress->pending[i].offset),
+                      progress->pending[i].key, buffer->was_forced);
+    size_t offset = progress->read_bytes;
+    for (size_t bytes; (bytes = activity_buffer_record_bytes(buffer, offset, buffer->valid_bytes));
+         offset += bytes)
+        finish_record(translator, record_at(buffer, offset), 0, buffer->was_forced);
+    if (offset < buffer->valid_bytes && *record_at(buffer, offset) != CUPTI_KIND_END_OF_BUFFER)
+        losses_count(LOSS_UNREADABLE, 1);
+}
+
+void activity_reader_drain(struct activity_reader *reader) {
+    // Only what is there now: a busy app must not keep the worker from its other duties.
+    for (size_t count = activity_buffers_waiting(); count > 0; count--) {
+        struct activity_buffer *buffer = activity_buffers_take();
+        finish_buffer(&reader->translator, buffer);
+        activity_buffers_recycle(buffer);
+    }
+}
+
+// Work without an end is left for the buffer's return, which tells why it has none.
+static bool is_ready(const uint32_t *record) {
+    return !cupti_is_incomplete(record) && !translate_is_endless_work(record);
+}
+
+static bool add_pending(struct buffer_progress *progress, size_t offset) {
+    if (progress->pending_count == progress->pending_capacity) {
+        size_t capacity = 2 * progress->pending_capacity + 16;
+        struct pending *pending = reallocarray(progress->pending, capacity, sizeof *pending);
+        if (!pending)
+            return false;
+        progress->pending = pending;
+        progress->pending_capacity = capacity;
+    }
+    progress->pending[progress->pending_count++] = (struct pending){offset, 0};
+    return true;
+}
+
+static void salvage_buffer(struct translator *translator, struct activity_buffer *buffer) {
+    struct buffer_progress *progress = &buffer->progress;
+    size_t kept_count = 0;
+    for (size_t i = 0; i < progress->pending_count; i++) {
+        struct pending pending = progress->pending[i];
+        if (is_ready(record_at(buffer, pending.offset)))
+            finish_record(translator, record_at(buffer, pending.offset), pending.key, false);
+        else
+            progress->pending[kept_count++] = pending;
+    }
+    progress->pending_count = kept_count;
+
+    for (size_t bytes;
+         (bytes = activity_buffer_record_bytes(buffer, progress->read_bytes, progress->seen_bytes));
+         progress->read_bytes += bytes) {
+        if (is_ready(record_at(buffer, progress->read_bytes)))
+            translate_record(translator, record_at(buffer, progress->read_bytes));
+        else if (!add_pending(progress, progress->read_bytes))
+            break;
+    }
+}
+
+// The newest record may be half written, so this look only notes how far the records reach, for
+// the next one to read. Returns the buffer's first incomplete record, or NULL.
+static const uint32_t *survey_buffer(struct activity_buffer *buffer) {
+    struct buffer_progress *progress = &buffer->progress;
+    const uint32_t *first =
+        progress->pending_count > 0 ? record_at(buffer, progress->pending[0].offset) : NULL;
+    for (size_t bytes; (bytes = activity_buffer_record_bytes(buffer, progress->seen_bytes,
+                                                             ACTIVITY_RECORDS_BYTES));
+         progress->seen_bytes += bytes)
+        if (!first && cupti_is_incomplete(record_at(buffer, progress->seen_bytes)))
+            first = record_at(buffer, progress->seen_bytes);
+    return first;
+}
+
+static void write_pending(struct translator *translator, struct activity_buffer *buffer) {
+    for (size_t i = 0; i < buffer->progress.pending_count; i++) {
+        struct pending *pending = &buffer->progress.pending[i];
+        if (pending->key == 0)
+            pending->key = translate_as_pending(translator, record_at(buffer, pending->offset));
+    }
+}
+
+bool activity_reader_salvage(struct activity_reader *reader) {
+    static struct activity_buffer *held[ACTIVITY_MAX_BUFFERS];
+    size_t held_count = activity_buffers_watch(held), pending_count = 0;
+    const uint32_t *oldest = NULL;
+    int64_t lent_ns = 0, now_ns = clock_now_ns();
+    for (size_t i = 0; i < held_count; i++) {
+        salvage_buffer(&reader->translator, held[i]);
+        pending_count += held[i]->progress.pending_count;
+        const uint32_t *first = survey_buffer(held[i]);
+        if (!oldest) {
+            oldest = first;
+            lent_ns = held[i]->lent_ns;
+        }
+    }
+
+    if (!oldest || oldest != reader->oldest_incomplete || lent_ns != reader->oldest_lent_ns)
+        reader->stalled_since_ns = 0;
+    else if (reader->stalled_since_ns == 0)
+        reader->stalled_since_ns = now_ns;
+    reader->oldest_incomplete = oldest;
+    reader->oldest_lent_ns = lent_ns;
+    if (reader->stalled_since_ns == 0)
+        return false;
+    for (size_t i = 0; i < held_count; i++)
+        write_pending(&reader->translator, held[i]);
+    return now_ns - reader->stalled_since_ns > MIN_STALL_NS &&
+           (pending_count > MAX_STALLED_RECORDS || held_count > ACTIVITY_MAX_BUFFERS / 2);
+}

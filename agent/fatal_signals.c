@@ -1,0 +1,108 @@
+#include "fatal_signals.h"
+
+#include "import_hooks.h"
+#include "session.h"
+#include "settings.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+// The interrupted thread may hold a lock, CUPTI's or malloc's, that the worker needs. If the worker
+// stands still, that thread gets to run for a moment and is then interrupted again.
+#define STANDSTILL_NS (50 * MILLISECOND_NS)
+#define RETRY_STANDSTILL_NS (5 * MILLISECOND_NS)
+#define RELEASE_NS 100000
+#define MAX_RELEASES (SESSION_PATIENCE_NS / RETRY_STANDSTILL_NS)
+
+static const int SIGNALS[] = {SIGTERM, SIGINT, SIGHUP};
+
+static _Atomic pid_t doomed_process; // A child made with vfork or fork sees this too.
+static _Atomic int fatal_number, release_count;
+
+static void die_of(int number) {
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+}
+
+static bool send_again_soon(int number) {
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number};
+    return timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 &&
+           timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = RELEASE_NS}, NULL) == 0;
+}
+
+static void handle(int number) {
+    // A library that was loaded after our hooks sees this handler, and may chain to it from its
+    // own.
+    struct sigaction current;
+    if (sigaction(number, NULL, &current) != 0 || current.sa_handler != handle)
+        return;
+    int saved_errno = errno;
+    fatal_number = number;
+    doomed_process = getpid();
+    if (session_end(ENDING_SIGNAL, number, release_count ? RETRY_STANDSTILL_NS : STANDSTILL_NS) ||
+        ++release_count > MAX_RELEASES || !send_again_soon(number))
+        die_of(number);
+    errno = saved_errno;
+}
+
+void fatal_signals_obey(void) {
+    if (doomed_process == getpid())
+        die_of(fatal_number);
+}
+
+static bool is_watched(int number) {
+    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++)
+        if (SIGNALS[i] == number)
+            return getpid() != 1; // For it the default action is none.
+    return false;
+}
+
+static const struct sigaction OUR_ACTION = {.sa_handler = handle, .sa_flags = SA_RESTART};
+
+static int hook_sigaction(int number, const struct sigaction *action, struct sigaction *old) {
+    bool is_default = action && action->sa_handler == SIG_DFL && is_watched(number);
+    int result = sigaction(number, is_default ? &OUR_ACTION : action, old);
+    if (result == 0 && old && old->sa_handler == handle)
+        *old = (struct sigaction){.sa_handler = SIG_DFL};
+    return result;
+}
+
+static sighandler_t set_handler(__typeof__(signal) *set, int number, sighandler_t handler) {
+    struct sigaction old;
+    if (handler == SIG_DFL && is_watched(number))
+        return hook_sigaction(number, &(struct sigaction){0}, &old) == 0 ? old.sa_handler : SIG_ERR;
+    sighandler_t previous = set(number, handler);
+    return previous == handle ? SIG_DFL : previous;
+}
+
+static sighandler_t hook_signal(int number, sighandler_t handler) {
+    return set_handler(signal, number, handler);
+}
+
+// What `signal` is in a program compiled as strict ISO C.
+static sighandler_t hook_sysv_signal(int number, sighandler_t handler) {
+    return set_handler(sysv_signal, number, handler);
+}
+
+void fatal_signals_watch(void) {
+    static const struct import_hook HOOKS[] = {
+        {"sigaction", (void *)hook_sigaction},
+        {"signal", (void *)hook_signal},
+        {"__sysv_signal", (void *)hook_sysv_signal},
+    };
+    if (settings.choices[OPTION_FLUSH_ON_SIGNAL] == FLUSH_ON_SIGNAL_OFF)
+        return;
+    import_hooks_install(HOOKS, COUNT_OF(HOOKS));
+    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
+        struct sigaction current;
+        if (sigaction(SIGNALS[i], NULL, &current) == 0 && current.sa_handler == SIG_DFL)
+            hook_sigaction(SIGNALS[i], &current, NULL);
+    }
+}

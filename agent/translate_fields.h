@@ -1,0 +1,60 @@
+// How single fields of CUPTI's records become ours; shared by the translate*.c files.
+#ifndef AGENT_TRANSLATE_FIELDS_H
+#define AGENT_TRANSLATE_FIELDS_H
+
+#include "cupti_library.h"
+#include "losses.h"
+#include "translate.h"
+
+#include <stdlib.h>
+
+enum { WRAP_MARGIN = 1 << 16 };
+
+struct span {
+    int64_t duration_ns, start_ns;
+};
+
+static inline int64_t unless_zero(uint64_t value) {
+    return value == 0 ? RECORD_NULL : (int64_t)value;
+}
+
+static inline int64_t id_or_null(uint32_t id) {
+    return id == CUPTI_NO_ID ? RECORD_NULL : id;
+}
+
+// Contexts and streams count from 1; "none" is all ones or zero, depending on kind and version.
+static inline int64_t handle_or_null(uint32_t id) {
+    return id == 0 ? RECORD_NULL : id_or_null(id);
+}
+
+static inline int64_t time_of(uint64_t cupti_time) {
+    return cupti_time == 0 ? RECORD_NULL : (int64_t)(cupti_time - (uint64_t)cupti.clock_offset_ns);
+}
+
+static inline struct span span_of(uint64_t start, uint64_t end) {
+    if (start != 0 && end >= start)
+        return (struct span){(int64_t)(end - start), time_of(start)};
+    losses_count(start == 0 ? LOSS_NO_TIME : end == 0 ? LOSS_NO_END : LOSS_END_BEFORE_START, 1);
+    return (struct span){RECORD_NULL, time_of(start)};
+}
+
+// CUPTI's ids wrap at 32 bits within hours; take the 64-bit id that is nearest to the latest.
+static inline int64_t widen(struct translator *translator, uint32_t correlation) {
+    int64_t distance = (int32_t)(correlation - (uint32_t)translator->latest_correlation);
+    int64_t wide = translator->latest_correlation + distance;
+    // 0 stands for "none", except just as the ids wrap.
+    if (correlation == 0 && (wide == 0 || llabs(distance) > WRAP_MARGIN))
+        return RECORD_NULL;
+    if (wide < 0)
+        wide = correlation;
+    if (wide > translator->latest_correlation)
+        translator->latest_correlation = wide;
+    return wide;
+}
+
+void translate_device(struct spool *spool, const struct cupti_device *device, size_t bytes);
+
+// Kernels, copies, memsets and whole graphs. Other kinds are passed over.
+void translate_work(struct translator *translator, const uint32_t *record, uint32_t kind);
+
+#endif

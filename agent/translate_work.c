@@ -1,0 +1,179 @@
+#include "translate_fields.h"
+
+#include <string.h>
+
+// All of a piece of GPU work but its times, which CUPTI may still be about to write.
+struct work {
+    enum work_kind kind;
+    int64_t shape_id;
+    struct place place;
+    uint32_t correlation;
+};
+
+static struct place place_of(uint32_t device, uint32_t context, uint32_t stream, uint32_t graph,
+                             uint64_t graph_node) {
+    return (struct place){id_or_null(device), handle_or_null(context), handle_or_null(stream),
+                          unless_zero(graph), unless_zero(graph_node)};
+}
+
+static struct work describe_kernel(struct spool *spool, const struct cupti_kernel *kernel) {
+    struct kernel_shape shape = {
+        .place = place_of(kernel->device, kernel->context, kernel->stream, kernel->graph,
+                          kernel->graph_node),
+        // By its text, not its address: CUPTI reuses addresses once a module is unloaded.
+        .name_id = spool_text(spool, kernel->name),
+        .grid_x = kernel->grid_x,
+        .grid_y = kernel->grid_y,
+        .grid_z = kernel->grid_z,
+        .block_x = kernel->block_x,
+        .block_y = kernel->block_y,
+        .block_z = kernel->block_z,
+        .cluster_x = unless_zero(kernel->cluster_x),
+        .cluster_y = unless_zero(kernel->cluster_y),
+        .cluster_z = unless_zero(kernel->cluster_z),
+        .registers = kernel->registers,
+        .static_shared_bytes = kernel->static_shared,
+        .dynamic_shared_bytes = kernel->dynamic_shared,
+        .shared_config_bytes = kernel->shared_executed,
+        .local_bytes_per_thread = kernel->local_per_thread,
+        .local_total_bytes = (int64_t)kernel->local_total,
+        .launch_type = kernel->launch_type,
+        .cache_config = kernel->cache_config & 0xF,
+    };
+    return (struct work){WORK_KERNEL, spool_shape(spool, RECORD_KERNEL_SHAPE, &shape), shape.place,
+                         kernel->correlation};
+}
+
+static struct memcpy_shape shape_of_copy(const struct cupti_copy *copy, uint32_t graph,
+                                         uint64_t graph_node) {
+    return (struct memcpy_shape){
+        .place = place_of(copy->device, copy->context, copy->stream, graph, graph_node),
+        .bytes = (int64_t)copy->bytes,
+        .direction = copy->direction,
+        .src_kind = copy->src_kind,
+        .dst_kind = copy->dst_kind,
+        .src_device = RECORD_NULL,
+        .dst_device = RECORD_NULL,
+        .is_async = copy->flags & CUPTI_FLAG_ASYNC,
+        .copy_count = 1,
+    };
+}
+
+static struct work describe_memcpy(struct spool *spool, const struct cupti_memcpy *record) {
+    struct memcpy_shape shape = shape_of_copy(&record->copy, record->graph, record->graph_node);
+    if (CUPTI_HAS(record, cupti_record_bytes(CUPTI_KIND_MEMCPY), copy_count) &&
+        record->copy_count > 0)
+        shape.copy_count = (int64_t)record->copy_count;
+    return (struct work){WORK_MEMCPY, spool_shape(spool, RECORD_MEMCPY_SHAPE, &shape), shape.place,
+                         record->correlation};
+}
+
+static struct work describe_peer_memcpy(struct spool *spool,
+                                        const struct cupti_peer_memcpy *record) {
+    struct memcpy_shape shape = shape_of_copy(&record->copy, record->graph, record->graph_node);
+    shape.src_device = id_or_null(record->src_device);
+    shape.dst_device = id_or_null(record->dst_device);
+    return (struct work){WORK_MEMCPY, spool_shape(spool, RECORD_MEMCPY_SHAPE, &shape), shape.place,
+                         record->correlation};
+}
+
+static struct work describe_memset(struct spool *spool, const struct cupti_memset *record) {
+    struct memset_shape shape = {
+        .place = place_of(record->device, record->context, record->stream, record->graph,
+                          record->graph_node),
+        .bytes = (int64_t)record->bytes,
+        .value = record->value,
+        .memory_kind = record->memory_kind,
+        .is_async = record->flags & CUPTI_FLAG_ASYNC,
+    };
+    return (struct work){WORK_MEMSET, spool_shape(spool, RECORD_MEMSET_SHAPE, &shape), shape.place,
+                         record->correlation};
+}
+
+static struct work describe_graph(const struct cupti_graph *graph) {
+    return (struct work){WORK_GRAPH, RECORD_NULL,
+                         place_of(graph->device, graph->context, graph->stream, graph->graph, 0),
+                         graph->correlation};
+}
+
+static struct work describe(struct spool *spool, const void *record, uint32_t kind) {
+    switch (kind) {
+    case CUPTI_KIND_KERNEL:
+        return describe_kernel(spool, record);
+    case CUPTI_KIND_MEMCPY:
+        return describe_memcpy(spool, record);
+    case CUPTI_KIND_PEER_MEMCPY:
+        return describe_peer_memcpy(spool, record);
+    case CUPTI_KIND_MEMSET:
+        return describe_memset(spool, record);
+    default:
+        return describe_graph(record);
+    }
+}
+
+struct times {
+    uint64_t start, end;
+};
+
+// Returns where a kind's start and end lie, or 0 if it is no GPU work.
+static size_t times_offset(uint32_t kind) {
+    static const uint8_t OFFSETS[CUPTI_KIND_LIMIT] = {
+        [CUPTI_KIND_KERNEL] = offsetof(struct cupti_kernel, start),
+        [CUPTI_KIND_MEMCPY] = offsetof(struct cupti_copy, start),
+        [CUPTI_KIND_PEER_MEMCPY] = offsetof(struct cupti_copy, start),
+        [CUPTI_KIND_MEMSET] = offsetof(struct cupti_memset, start),
+        [CUPTI_KIND_GRAPH] = offsetof(struct cupti_graph, start),
+    };
+    return kind < CUPTI_KIND_LIMIT ? OFFSETS[kind] : 0;
+}
+
+static struct times times_of(const uint32_t *record, uint32_t kind) {
+    struct times times;
+    memcpy(&times, (const uint8_t *)record + times_offset(kind), sizeof times);
+    return times;
+}
+
+void translate_work(struct translator *translator, const uint32_t *record, uint32_t kind) {
+    static const enum record_kind EVENT_KINDS[] = {[WORK_KERNEL] = RECORD_KERNEL,
+                                                   [WORK_MEMCPY] = RECORD_MEMCPY,
+                                                   [WORK_MEMSET] = RECORD_MEMSET};
+    if (!times_offset(kind))
+        return;
+    struct work work = describe(translator->spool, record, kind);
+    struct times times = times_of(record, kind);
+    struct span span = span_of(times.start, times.end);
+    int64_t correlation_id = widen(translator, work.correlation);
+    if (work.kind == WORK_GRAPH)
+        spool_add(translator->spool, RECORD_GRAPH,
+                  &(struct graph_record){work.place.graph_id, span.duration_ns, span.start_ns,
+                                         correlation_id, work.place.device, work.place.context_id,
+                                         work.place.stream_id});
+    else
+        spool_add(
+            translator->spool, EVENT_KINDS[work.kind],
+            &(struct event_record){work.shape_id, span.duration_ns, span.start_ns, correlation_id});
+}
+
+bool translate_is_endless_work(const uint32_t *record) {
+    uint32_t kind = cupti_kind_of(record);
+    return times_offset(kind) && times_of(record, kind).end == 0;
+}
+
+int64_t translate_as_pending(struct translator *translator, const uint32_t *record) {
+    uint32_t kind = cupti_kind_of(record);
+    if (!times_offset(kind))
+        return 0;
+    struct work work = describe(translator->spool, record, kind);
+    spool_add(translator->spool, RECORD_PENDING,
+              &(struct pending_record){
+                  .key = ++translator->last_pending_key,
+                  .work = work.kind,
+                  .seen_ns = clock_now_ns(),
+                  .correlation_id = widen(translator, work.correlation),
+                  .kernel_shape_id = work.kind == WORK_KERNEL ? work.shape_id : RECORD_NULL,
+                  .memcpy_shape_id = work.kind == WORK_MEMCPY ? work.shape_id : RECORD_NULL,
+                  .memset_shape_id = work.kind == WORK_MEMSET ? work.shape_id : RECORD_NULL,
+                  .place = work.place,
+              });
+    return translator->last_pending_key;
+}

@@ -1,0 +1,72 @@
+// The verbs of the app's own CUPTI client, which works as torch.profiler does. It prints how many
+// kernels it got.
+#include "app.h"
+#include "cupti_abi.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BUFFER_BYTES = 1 << 16, MARK_BYTES = 16 };
+
+static const char MARK[MARK_BYTES] = "the profiler's";
+static atomic_long kernel_count;
+
+static void *find(const char *name) {
+    return dlsym(dlopen("libcupti.so.13", RTLD_LAZY), name);
+}
+
+#define CUPTI(name, ...) ((int (*)(__VA_ARGS__))find(#name))
+
+static void lend(uint8_t **records, size_t *bytes, size_t *max_records) {
+    uint8_t *buffer = memset(malloc(MARK_BYTES + BUFFER_BYTES), 0xEE, MARK_BYTES + BUFFER_BYTES);
+    *records = (uint8_t *)memcpy(buffer, MARK, MARK_BYTES) + MARK_BYTES;
+    *bytes = BUFFER_BYTES;
+    *max_records = 0;
+}
+
+static void receive(void *context, uint32_t stream, uint8_t *records, size_t bytes,
+                    size_t valid_bytes) {
+    (void)context, (void)stream, (void)bytes;
+    if (memcmp(records - MARK_BYTES, MARK, MARK_BYTES) != 0)
+        abort();
+    int (*next)(uint8_t *, size_t, void **) =
+        CUPTI(cuptiActivityGetNextRecord, uint8_t *, size_t, void **);
+    for (void *record = NULL; next(records, valid_bytes, &record) == CUPTI_OK;) {
+        if (*(uint32_t *)record != CUPTI_KIND_KERNEL) // It asked for nothing else.
+            abort();
+        kernel_count++;
+    }
+    free(records - MARK_BYTES);
+}
+
+static uint64_t read_other_clock(void) {
+    return (uint64_t)clock_now_ns() * 3;
+}
+
+static void register_buffers(const char *step) {
+    (void)step;
+    CUPTI(cuptiActivityRegisterCallbacks, cupti_request_callback *, cupti_complete_callback *)
+    (lend, receive);
+}
+
+static void start(const char *step) {
+    if (step_number(step, "clock", 0))
+        CUPTI(cuptiActivityRegisterTimestampCallback, cupti_clock_callback *)(read_other_clock);
+    CUPTI(cuptiActivityEnable, int)(CUPTI_KIND_KERNEL);
+}
+
+static void stop(const char *step) {
+    CUPTI(cuptiActivityDisable, int)(CUPTI_KIND_KERNEL);
+    CUPTI(cuptiActivityFlushAll, uint32_t)(CUPTI_FLUSH_FORCED);
+    if (step_number(step, "finalize", 0))
+        CUPTI(cuptiFinalize, void)();
+    printf("%ld\n", atomic_exchange(&kernel_count, 0));
+}
+
+const struct verb PROFILER_VERBS[] = {{"profiler_register", register_buffers},
+                                      {"profiler_start", start},
+                                      {"profiler_stop", stop},
+                                      {0}};
