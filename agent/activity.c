@@ -40,7 +40,7 @@ static bool awaits_unified_memory, flush_error_is_reported;
 static enum state start_tracing(void) {
     if (!cupti_library_load())
         return STATE_FAILED;
-    if (cupti.flush(0) == CUPTI_OK) // It fails unless someone has registered buffers.
+    if (activity_kinds_are_taken())
         return STATE_FORESTALLED;
     return activity_kinds_enable(activity_buffers_receive, &refusals) ? STATE_TRACING
                                                                       : STATE_FAILED;

@@ -66,6 +66,14 @@ static bool enable_essentials(cupti_complete_callback *receive) {
     return true;
 }
 
+// CUPTI cannot be asked before 13.2, but it refuses to trace kernels in both of its ways at once.
+bool activity_kinds_are_taken(void) {
+    int result = cupti.enable(CUPTI_KIND_SERIAL_KERNEL);
+    if (result == CUPTI_OK)
+        cupti.disable(CUPTI_KIND_SERIAL_KERNEL);
+    return result == CUPTI_NOT_COMPATIBLE;
+}
+
 // No subscription is taken: there is only one, and the app's own profiler needs it.
 bool activity_kinds_enable(cupti_complete_callback *receive, struct refusals *refusals) {
     if (!enable_essentials(receive)) {

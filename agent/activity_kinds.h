@@ -14,6 +14,9 @@ struct refusals {
     size_t count;
 };
 
+// Whether another client is tracing kernels already.
+bool activity_kinds_are_taken(void);
+
 // Returns false with the reason in `cupti.error`.
 bool activity_kinds_enable(cupti_complete_callback *receive, struct refusals *refusals);
 

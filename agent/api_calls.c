@@ -29,7 +29,7 @@ static const char *const DEFAULT_CALLS[] = {
 
 static const struct api_call UNNAMED_CALL = {"(unknown)", "(unknown)", false};
 static struct api_call calls[API_LAYER_DRIVER + 1][CALLBACK_LIMIT];
-static bool wants_all;
+static bool wants_all, has_been_disabled;
 
 static bool is_default_call(const char *symbol) {
     if (strncmp(symbol, "cu", 2) != 0)
@@ -54,8 +54,14 @@ static int enable_layer(enum api_layer layer, int api_option) {
     bool is_driver = layer == API_LAYER_DRIVER;
     int (*switch_call)(uint32_t, uint8_t) =
         is_driver ? cupti.enable_driver_call : cupti.enable_runtime_call;
-    bool one_by_one = switch_call && !wants_all;
-    int result = CUPTI_NOT_INITIALIZED;
+    // Naming the calls is the cheap way. But it is missing before 12.5, where api_calls_find has to
+    // do the choosing, and it stops working once the kind has been disabled.
+    bool by_name = switch_call && !wants_all && !has_been_disabled;
+    int result = CUPTI_OK;
+    if (api_option != API_NONE)
+        result = by_name ? CUPTI_NOT_INITIALIZED
+                         : cupti.enable(is_driver ? CUPTI_KIND_DRIVER : CUPTI_KIND_RUNTIME);
+
     for (uint32_t callback = 1; callback < CALLBACK_LIMIT; callback++) {
         const char *symbol = NULL;
         cupti.get_callback_name(is_driver ? CUPTI_DOMAIN_DRIVER : CUPTI_DOMAIN_RUNTIME, callback,
@@ -64,21 +70,18 @@ static int enable_layer(enum api_layer layer, int api_option) {
             continue;
         if (!wants_all && !is_default_call(symbol)) {
             // Tracing synchronisations hooks every call, at 280 ns each. This unhooks one.
-            if (one_by_one)
+            if (switch_call)
                 switch_call(callback, 0);
         } else if (api_option != API_NONE) {
             if (!calls[layer][callback].symbol)
                 calls[layer][callback] = (struct api_call){
                     symbol, name_of(symbol), fnmatch("cu*Device*Reset*", symbol, 0) == 0};
-            // A CUPTI newer than the driver refuses the calls that the driver lacks.
-            int call_result = one_by_one ? switch_call(callback, 1) : result;
+            // One success is enough: a CUPTI newer than the driver refuses calls that it lacks.
+            int call_result = by_name ? switch_call(callback, 1) : result;
             result = result == CUPTI_OK ? CUPTI_OK : call_result;
         }
     }
-    if (api_option == API_NONE)
-        return CUPTI_OK;
-    // Before 12.5 it is every call or none, and api_calls_find does the choosing.
-    return one_by_one ? result : cupti.enable(is_driver ? CUPTI_KIND_DRIVER : CUPTI_KIND_RUNTIME);
+    return result;
 }
 
 int api_calls_enable(int api_option) {
@@ -90,6 +93,7 @@ int api_calls_enable(int api_option) {
 }
 
 void api_calls_disable(void) {
+    has_been_disabled = true;
     for (uint32_t callback = 1; callback < CALLBACK_LIMIT && !wants_all; callback++) {
         if (calls[API_LAYER_RUNTIME][callback].symbol && cupti.enable_runtime_call)
             cupti.enable_runtime_call(callback, 0);

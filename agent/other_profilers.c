@@ -35,7 +35,7 @@ static void lend(uint8_t **records, size_t *bytes, size_t *max_records) {
 // A buffer goes back to the client that lent it, whichever is in charge by then.
 static void receive(void *context, uint32_t stream, uint8_t *records, size_t bytes,
                     size_t valid_bytes) {
-    if (activity_buffers_receive_own(records, valid_bytes))
+    if (activity_buffers_receive_own(records, valid_bytes) || !other.complete)
         return;
     other.complete(context, stream, records, bytes, valid_bytes);
     other.lent_count--;

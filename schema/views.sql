@@ -452,6 +452,7 @@ CREATE VIEW unfinished AS SELECT
     u.graph_id,
     u.position, -- How many of these are ahead of it in its stream.
     u.sequence, -- How many of these its process launched before it. The first is what hung.
+    f.fault, -- The CUDA error, if the GPU faulted. That also costs the times of work that finished in the 100 ms before.
     a.name AS launch_call, -- The call that launched it, if that had returned.
     a.thread_id,
     coalesce(a.start_ns, u.seen_ns) AS launch_ns, -- When that call began, or else when the agent saw it.
@@ -477,6 +478,10 @@ FROM (
     FROM unfinished_work
 ) u
 JOIN processes p ON p.process_id = u.process_id
+LEFT JOIN (
+    SELECT process_id, min(result) AS fault FROM api_shapes
+    WHERE result IN (700, 702, 710) OR result BETWEEN 714 AND 719 GROUP BY process_id
+) f ON f.process_id = u.process_id
 LEFT JOIN (
     SELECT process_id, correlation_id, min(start_ns) AS start_ns, min(name) AS name,
         min(thread_id) AS thread_id

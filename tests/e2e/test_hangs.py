@@ -94,3 +94,12 @@ def test_records_do_not_pile_up_behind_a_kernel_that_runs_for_good(tmp_path, req
     process.communicate()
     trace = Trace(tmp_path / "trace.db")
     assert (trace.rows(TIMED), trace.losses()) == ([("kernel", 510001, 510000)], {"unfinished": 1})
+
+
+def test_after_a_fault_no_kernel_is_blamed_for_hanging(trace_of):
+    kernels = [f"kernel progress={RUNNING} name={name}" for name in ("fine", "fine", "faulty")]
+    trace = trace_of("init", *kernels, "call result=700 name=cudaStreamSynchronize_v3020")
+    assert trace.rows("select distinct fault from unfinished") == [(700,)]
+    assert "GPU fault (CUDA error 700) in process 1" in trace.result.stderr
+    assert "2 x fine, 1 x faulty" in trace.result.stderr
+    assert "Never finished" not in trace.result.stderr

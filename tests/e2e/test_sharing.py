@@ -88,6 +88,7 @@ def test_the_apps_profiler_gets_its_turns_and_tracing_resumes(trace_of, clock):
     trace = trace_of("init", "profiler_register", "kernel name=ours", *turn, *turn, "ranges")
     assert trace.result.stdout == "700\n700\n"
     assert trace.mapping(BY_NAME) == {"ours": 5}
+    assert trace.value("select count(*) from api_calls") == 5
     gaps = "select cause, until_ns - time_ns > 250e6 from losses"
     assert trace.rows(gaps) == [("other_profiler", 1)] * 2
     assert (

@@ -86,9 +86,15 @@ def test_a_pool_loses_nothing(tmp_path):
     )
 
 
-@pytest.mark.parametrize("package", ["torch", "jax"])
-def test_the_apps_profiler_works_and_tracing_resumes(tmp_path, package):
-    trace = record(tmp_path / "trace.db", *command(package, f"{package}_profiler"))
+def test_jaxs_profiler_works_and_ends_the_tracing_by_finalizing_cupti(tmp_path):
+    trace = record(tmp_path / "trace.db", *command("jax", "jax_profiler"))
+    assert trace.result.stdout == "200 True\n" * 2
+    assert trace.rows("select cause, until_ns from losses") == [("other_profiler", None)]
+    assert trace.value("select count(*) from kernels where name like '%sin%'") == 100
+
+
+def test_torchs_profiler_works_and_tracing_resumes(tmp_path):
+    trace = record(tmp_path / "trace.db", *command("torch", "torch_profiler"))
     print(trace.result.stdout, trace.result.stderr, trace.rows("select * from losses"))
     assert trace.result.stdout == "200 True\n" * 2
     assert trace.rows("select cause, until_ns > time_ns from losses") == [("other_profiler", 1)] * 2

@@ -74,8 +74,8 @@ def test_a_long_kernel_appears_once_with_its_duration(scenario):
 def test_a_fault(scenario):
     trace = scenario("fault", status=3)
     assert trace.value(DONE) == 20000
-    assert trace.rows("select name from unfinished") == [("faulty",)]
-    assert trace.value("select max(result) from api_calls") == 700
+    assert trace.rows("select name, fault from unfinished") == [("faulty", 700)]
+    assert "GPU fault (CUDA error 700)" in trace.result.stderr
 
 
 def test_device_reset(scenario):

@@ -20,7 +20,7 @@ KERNELS = {
     "node": 300,
     "touch": 1,
     "timed": 8,
-    "unawaited": 1,
+    "unawaited": 2,
 }
 COUNT_BY_NAME = "select name, count(*) from kernels group by 1"
 
@@ -116,6 +116,16 @@ def test_kernels_start_after_their_launch(trace):
         "select min(k.start_ns - a.start_ns) from kernels k join api_calls a using (correlation_id)"
     )
     assert trace.value(lead) > -50_000
+
+
+def test_kernels_of_different_streams_still_overlap(trace):
+    assert (
+        trace.value(
+            "select count(*) from kernels a, kernels b where a.name = 'unawaited' and b.name = a.name"
+            " and a.stream_id != b.stream_id and a.start_ns between b.start_ns and b.end_ns"
+        )
+        == 1
+    )
 
 
 def test_threads_and_streams(trace):

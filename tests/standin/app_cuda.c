@@ -18,7 +18,7 @@ static const struct standin *cupti;
 static _Atomic uint32_t last_correlation;
 static _Atomic uint64_t gpu_free_ns;
 static uint64_t init_ns;
-static uint32_t context_id;
+static uint32_t context_id, call_result;
 
 static void emit(const void *record, size_t bytes, enum progress progress) {
     if (cupti)
@@ -30,7 +30,8 @@ static uint64_t now(void) {
 }
 
 static uint32_t call(const char *symbol) {
-    struct cupti_api api = {.correlation = ++last_correlation, .thread = (uint32_t)gettid()};
+    struct cupti_api api = {
+        .result = call_result, .correlation = ++last_correlation, .thread = (uint32_t)gettid()};
     if (cupti && cupti->find_call(symbol, &api.kind, &api.callback)) {
         api.start = now();
         api.end = now();
@@ -249,6 +250,7 @@ static void migrate(const char *step) {
 }
 
 static void make_call(const char *step) {
+    call_result = NUMBER("result", 0);
     call(step_name(step, ""));
 }
 

@@ -17,7 +17,7 @@
 
 enum {
     INVALID_PARAMETER = 1,
-    INVALID_OPERATION = 7,
+
     END_OF_RECORDS = 12,
     INVALID_KIND = 21,
     POISON = 0xA5
@@ -26,6 +26,7 @@ enum {
 // From each version's headers; tests/abi/ checks them against the real libraries.
 static const size_t RECORD_BYTES[CUPTI_KIND_LIMIT] = {
     [CUPTI_KIND_KERNEL] = SINCE(130100, 224, SINCE(130000, 216, 208)),
+    [CUPTI_KIND_SERIAL_KERNEL] = SINCE(130100, 224, SINCE(130000, 216, 208)),
     [CUPTI_KIND_MEMCPY] = SINCE(26, 96, 88),
     [CUPTI_KIND_MEMORY] = SINCE(24, 128, 120),
     [CUPTI_KIND_DEVICE] = SINCE(130200, 192, SINCE(20, 184, 176)),
@@ -76,6 +77,7 @@ static cupti_request_callback *request_buffer;
 static cupti_complete_callback *_Atomic return_buffer;
 static _Atomic(uint64_t (*)(void)) read_clock;
 static atomic_bool enabled_kinds[CUPTI_KIND_LIMIT], enabled_calls[COUNT_OF(CALLS)], init_is_over;
+static atomic_bool was_disabled[CUPTI_KIND_LIMIT]; // Then naming single calls no longer suffices.
 static atomic_size_t dropped_count;
 static atomic_bool buffers_are_zeroed;
 static pid_t owner;
@@ -209,7 +211,7 @@ static bool find_call(const char *symbol, uint32_t *kind, uint32_t *callback) {
     for (*callback = 1; *callback < COUNT_OF(CALLS); ++*callback) {
         *kind = kind_of_call(CALLS[*callback]);
         if (strcmp(CALLS[*callback], symbol) == 0)
-            return is_enabled(*kind) || enabled_calls[*callback];
+            return enabled_calls[*callback] && (is_enabled(*kind) || !was_disabled[*kind]);
     }
     abort();
 }
@@ -297,8 +299,13 @@ int cuptiActivityRegisterCallbacks(cupti_request_callback *request, cupti_comple
 
 int cuptiActivityEnable(int kind) {
     MAY_FAIL(kind);
+    if (kind == CUPTI_KIND_SERIAL_KERNEL && is_enabled(CUPTI_KIND_KERNEL))
+        return CUPTI_NOT_COMPATIBLE;
     if (kind == CUPTI_KIND_UNIFIED_MEMORY && !init_is_over)
         return CUPTI_NOT_READY;
+    for (size_t callback = 1; callback < COUNT_OF(CALLS); callback++)
+        if (kind_of_call(CALLS[callback]) == (uint32_t)kind)
+            enabled_calls[callback] = true;
     enabled_kinds[kind] = true;
     return CUPTI_OK;
 }
@@ -312,6 +319,7 @@ int cuptiActivityEnableContext(void *context, int kind) {
 int cuptiActivityDisable(int kind) {
     MAY_FAIL(kind);
     enabled_kinds[kind] = false;
+    was_disabled[kind] = true;
     return CUPTI_OK;
 }
 
@@ -332,8 +340,6 @@ int cuptiActivityFlushAll(uint32_t flags) {
     if (getpid() != owner) // The real one hangs in a forked child.
         abort();
     MAY_FAIL(flags);
-    if (!return_buffer)
-        return INVALID_OPERATION;
     pthread_mutex_lock(&lock);
     // From 13.0 a flush also ends the buffer that it has to hold back.
     if (flags || (current && (current->incomplete_count == 0 || STANDIN_VERSION >= 130000)))

@@ -13,7 +13,7 @@
 enum { DEFAULT_WIDTH = 100, MIN_WIDTH = 60, SCREEN_LINES = 24 };
 enum { MAX_GPUS = 8, MIN_KERNELS = 5, MAX_KERNELS = 10, MAX_HANGS = 2, MAX_LOSSES = 6 };
 
-#define IS_HANG "pending_ns > 100e6"
+#define IS_HANG "(pending_ns > 100e6 OR fault)"
 
 struct screen {
     sqlite3 *database;
@@ -144,12 +144,19 @@ static bool print_hangs(const struct screen *screen) {
         "SELECT readable_name, pending_ns, stream_id, device_id, process_id,"
         " ifnull(', launched by ' || launch_call, ''), ifnull(' in range ' || range_name, ''),"
         " ifnull(queued, 'nothing'), iif(elsewhere_count, printf(' (and %,d without times on other"
-        " streams)', elsewhere_count), '') FROM summary_hangs WHERE " IS_HANG);
+        " streams)', elsewhere_count), ''), fault FROM summary_hangs WHERE " IS_HANG);
     int64_t count = 0;
     for (; sqlite3_step(row) == SQLITE_ROW; count++) {
         if (count >= MAX_HANGS)
             continue;
         fputc('\n', screen->out);
+        if (sqlite3_column_type(row, 9) != SQLITE_NULL) {
+            print_line(screen, true,
+                       "GPU fault (CUDA error %s) in process %s. One of these caused it:",
+                       text_at(row, 9), text_at(row, 4));
+            print_line(screen, true, "  %s", text_at(row, 7));
+            continue;
+        }
         print_line(screen, true, "Never finished: %s", text_at(row, 0));
         print_line(screen, false, "  pending for %s on stream %s of GPU %s in process %s%s%s",
                    time_at(row, 1).text, text_at(row, 2), text_at(row, 3), text_at(row, 4),

@@ -41,16 +41,16 @@ SELECT cause, meaning, detail, sum(count) AS count, count(DISTINCT process_id) A
     iif(count(until_ns) = count(*), max(until_ns), NULL) AS until_ns, count(*) AS gap_count
 FROM losses GROUP BY cause, detail ORDER BY min(time_ns) IS NULL, min(time_ns), cause;
 
--- The oldest unfinished work of each process, and what waits with it. The view `unfinished` reads all
--- API calls, so it is asked only once, and only if it has rows.
+-- The oldest unfinished work of each process, and what waits with it; after a fault, all that could
+-- have caused it. The view `unfinished` reads all API calls, so it is asked only once, and only if it has rows.
 CREATE TEMP TABLE summary_unfinished (
     name, readable_name, process_id, device_id, context_id, stream_id, sequence, launch_call,
-    pending_ns, range_name
+    pending_ns, range_name, fault
 );
 CREATE INDEX temp.summary_unfinished_streams ON summary_unfinished (process_id, stream_id);
 INSERT INTO summary_unfinished
 SELECT name, readable_name, process_id, device_id, context_id, stream_id, sequence, launch_call,
-    pending_ns, range_name
+    pending_ns, range_name, fault
 FROM unfinished WHERE EXISTS (SELECT 1 FROM unfinished_work);
 
 CREATE TEMP VIEW summary_hangs AS
@@ -61,8 +61,8 @@ SELECT *,
         AND NOT (stream_id IS h.stream_id AND context_id IS h.context_id)) AS elsewhere_count,
     (SELECT group_concat(printf('%,d x %s', count, readable_name), ', ') FROM (
         SELECT count(*) AS count, readable_name FROM summary_unfinished
-        WHERE process_id = h.process_id AND stream_id IS h.stream_id
-            AND context_id IS h.context_id AND sequence > 0
+        WHERE process_id = h.process_id AND (fault IS NOT NULL
+            OR (stream_id IS h.stream_id AND context_id IS h.context_id AND sequence > 0))
         GROUP BY readable_name ORDER BY min(sequence) LIMIT 20
     )) AS queued
 FROM summary_unfinished h WHERE sequence = 0 ORDER BY pending_ns DESC;
@@ -81,6 +81,8 @@ SELECT * FROM (
 UNION ALL
 SELECT section, name, NULL, count, duration_ns, NULL, bytes FROM summary_copies
 UNION ALL
-SELECT 'unfinished', name, device_id, queued_count + 1, pending_ns, NULL, NULL FROM summary_hangs
+SELECT iif(fault, 'fault', 'unfinished'), iif(fault, 'CUDA error ' || fault, name), device_id,
+    queued_count + 1, pending_ns, NULL, NULL
+FROM summary_hangs
 UNION ALL
 SELECT 'loss', cause, NULL, count, NULL, NULL, NULL FROM summary_losses;

@@ -208,6 +208,7 @@ int main(int argc, char **argv) {
         hang(SECOND_NS);
     } else if (scenario == "fault") {
         finish(20000);
+        usleep(250000); // A fault takes with it the times that CUPTI has yet to fetch.
         faulty<<<1, 1>>>(nullptr);
         return cudaDeviceSynchronize() == cudaErrorIllegalAddress ? 3 : 1;
     } else if (scenario == "reset") {

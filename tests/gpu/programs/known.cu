@@ -209,4 +209,5 @@ int main() {
     print_device();
     printf("}\n");
     unawaited<<<1, 1>>>();
+    unawaited<<<1, 1, 0, stream>>>();
 }
