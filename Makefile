@@ -7,15 +7,14 @@
 #   bench     time gputap beside Nsight Systems
 #   lint      formatters and linters; `make format` applies the former
 #   docs      write the generated pages of docs/
-# demo, test, test-gpu, fuzz and lint install the packages that they need, and say so.
+# demo, test, test-gpu, fuzz, bench and lint install the packages that they need, and say so.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
 NVCC ?= nvcc
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
-BASE_FLAGS = -std=gnu17 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation \
-	-pthread $(SANITIZE) $(WERROR)
+BASE_FLAGS = -std=gnu17 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wformat=2 -pthread $(SANITIZE) $(WERROR)
 
 # What each folder may include.
 INCLUDES_agent = -Iinclude

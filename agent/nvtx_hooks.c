@@ -2,6 +2,7 @@
 
 #include "activity.h"
 #include "cupti_library.h"
+#include "fast_clock.h"
 #include "losses.h"
 #include "nvtx_registry.h"
 #include "session.h"
@@ -11,6 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
+
+// Inlined into each spelling of a call, where most of the branches fall away.
+#define HOT static inline __attribute__((always_inline))
 
 typedef const struct nvtx_domain *domain_handle;
 
@@ -34,8 +38,8 @@ static char *to_utf8(const wchar_t *wide) {
     return text;
 }
 
-static struct nvtx_writer *own_writer(void) {
-    struct nvtx_writer *writer = nvtx_log_writer();
+HOT struct nvtx_writer *own_writer(void) {
+    struct nvtx_writer *writer = pthread_getspecific(nvtx_writer_key);
     if (writer)
         return writer;
     return session_start() ? nvtx_log_open() : NULL; // A forked child starts its session here.
@@ -46,8 +50,8 @@ static domain_handle or_default(domain_handle domain) {
 }
 
 // Returns what has to be committed, or NULL.
-static struct nvtx_labelled_event *reserve_labelled(struct nvtx_writer *writer, int text_type,
-                                                    const void *any_text) {
+HOT struct nvtx_labelled_event *reserve_labelled(struct nvtx_writer *writer, int text_type,
+                                                 const void *any_text) {
     char *converted = text_type == NVTX_TEXT_WIDE ? to_utf8(any_text) : NULL;
     bool is_bytes = text_type == NVTX_TEXT_ASCII || text_type == NVTX_TEXT_REGISTERED;
     const char *text = is_bytes ? any_text : converted;
@@ -66,8 +70,8 @@ static struct nvtx_labelled_event *reserve_labelled(struct nvtx_writer *writer, 
     return entry;
 }
 
-static void log_labelled(struct nvtx_writer *writer, enum nvtx_event_type type, uint64_t id,
-                         domain_handle domain, const struct nvtx_attributes *attributes) {
+HOT void log_labelled(struct nvtx_writer *writer, enum nvtx_event_type type, uint64_t id,
+                      domain_handle domain, const struct nvtx_attributes *attributes) {
     static const struct nvtx_attributes NONE = {0};
     attributes = attributes ? attributes : &NONE;
     struct nvtx_labelled_event *entry =
@@ -79,16 +83,16 @@ static void log_labelled(struct nvtx_writer *writer, enum nvtx_event_type type, 
     entry->category = attributes->category;
     entry->color = attributes->color;
     entry->has_color = attributes->color_type == NVTX_ARGB_COLOR;
-    entry->event = (struct nvtx_event){entry->event.bytes, type, clock_now_ns(), id, domain};
+    entry->event = (struct nvtx_event){entry->event.bytes, type, fast_clock_read(), id, domain};
     nvtx_log_commit(writer, entry->event.bytes);
 }
 
-static void log_closing(struct nvtx_writer *writer, enum nvtx_event_type type, uint64_t id,
-                        domain_handle domain) {
+HOT void log_closing(struct nvtx_writer *writer, enum nvtx_event_type type, uint64_t id,
+                     domain_handle domain) {
     struct nvtx_event *event = nvtx_log_reserve(writer, sizeof *event);
     if (!event)
         return;
-    *event = (struct nvtx_event){sizeof *event, type, clock_now_ns(), id, domain};
+    *event = (struct nvtx_event){sizeof *event, type, fast_clock_read(), id, domain};
     nvtx_log_commit(writer, sizeof *event);
 }
 
@@ -98,7 +102,8 @@ static void log_name(enum named_object object, uint64_t id, int text_type, const
     if (!entry)
         return;
     entry->named_object = (uint8_t)object;
-    entry->event = (struct nvtx_event){entry->event.bytes, NVTX_NAME, 0, id, &NVTX_DEFAULT_DOMAIN};
+    entry->event = (struct nvtx_event){entry->event.bytes, NVTX_NAME, fast_clock_read(), id,
+                                       &NVTX_DEFAULT_DOMAIN};
     nvtx_log_commit(writer, entry->event.bytes);
 }
 
@@ -121,7 +126,7 @@ static uint64_t push_id(const struct nvtx_writer *writer, uint32_t depth) {
     return (uint64_t)writer->lost_count << 32 | depth;
 }
 
-static int domain_push(domain_handle domain, const struct nvtx_attributes *attributes) {
+HOT int domain_push(domain_handle domain, const struct nvtx_attributes *attributes) {
     struct nvtx_writer *writer = own_writer();
     domain = or_default(domain);
     if (!writer || (domain->number >= writer->domain_count && !grow_depths(writer, domain->number)))
@@ -131,7 +136,7 @@ static int domain_push(domain_handle domain, const struct nvtx_attributes *attri
     return (int)depth;
 }
 
-static int domain_pop(domain_handle domain) {
+HOT int domain_pop(domain_handle domain) {
     struct nvtx_writer *writer = own_writer();
     domain = or_default(domain);
     if (!writer || domain->number >= writer->domain_count || writer->depths[domain->number] == 0)
@@ -287,9 +292,17 @@ static const struct module {
 };
 // clang-format on
 
+static bool is_ready;
+
+static void get_ready(void) {
+    is_ready = nvtx_log_init();
+}
+
 bool nvtx_hooks_install(nvtx_get_table *get_table) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, get_ready);
     const struct nvtx_callback_table *table = get_table ? get_table(NVTX_TABLE_CALLBACKS) : NULL;
-    if (!table || table->size < sizeof *table)
+    if (!is_ready || !table || table->size < sizeof *table)
         return false;
     for (const struct module *module = MODULES; module < MODULES + COUNT_OF(MODULES); module++) {
         nvtx_function **slots = NULL;

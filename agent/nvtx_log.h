@@ -5,6 +5,9 @@
 #include "gputap/basics.h"
 #include "nvtx_abi.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 enum nvtx_event_type { NVTX_PUSH, NVTX_POP, NVTX_START, NVTX_END, NVTX_MARK, NVTX_NAME };
 
 struct nvtx_domain {
@@ -16,7 +19,7 @@ struct nvtx_domain {
 struct nvtx_event {
     uint32_t bytes; // Of the whole entry; a multiple of 8.
     uint32_t type;
-    int64_t time_ns;
+    int64_t time; // A reading of the fast clock when logged, and nanoseconds when read.
     // The two halves of a range have the same id and domain. For push and pop the id is the depth,
     // with the thread's count of lost events above it, so that halves across a gap never match.
     // For a name it is the object's.
@@ -34,26 +37,46 @@ struct nvtx_labelled_event {
 
 // The calling thread's side of its log.
 struct nvtx_writer {
+    uint8_t *next, *end; // The room that is left in the chunk.
+    _Atomic(uint8_t *) *published_end;
     uint32_t lost_count;
     uint32_t domain_count;
     uint32_t *depths; // Of pushed ranges, by domain number.
-    struct nvtx_log *log;
-    struct nvtx_chunk *chunk;
-    size_t used;
 };
 
-// Returns this thread's writer, or NULL if it has none yet.
-struct nvtx_writer *nvtx_log_writer(void);
-// Returns NULL without memory. Keeps errno, as does nvtx_log_reserve.
+// Holds each thread's writer. It is cheaper than a thread-local variable in a dlopened library.
+extern pthread_key_t nvtx_writer_key;
+
+// Once, before all else here.
+bool nvtx_log_init(void);
+
+// Gives this thread its writer. Returns NULL without memory. Keeps errno, as do all that follow.
 struct nvtx_writer *nvtx_log_open(void);
 
-// Returns room for an entry, or counts a loss and returns NULL. Follow it with nvtx_log_commit.
-void *nvtx_log_reserve(struct nvtx_writer *writer, size_t bytes);
-void nvtx_log_commit(struct nvtx_writer *writer, size_t bytes);
+// Counts a loss if it fails.
+bool nvtx_log_start_chunk(struct nvtx_writer *writer);
 
-// `log_number` is never reused, unlike a thread's id.
-typedef void nvtx_reader(void *context, uint64_t log_number, int32_t thread_id,
-                         const struct nvtx_event *event);
+// Returns room for an entry, or NULL. Follow it with nvtx_log_commit.
+static inline void *nvtx_log_reserve(struct nvtx_writer *writer, size_t bytes) {
+    return (size_t)(writer->end - writer->next) >= bytes || nvtx_log_start_chunk(writer)
+               ? writer->next
+               : NULL;
+}
+
+static inline void nvtx_log_commit(struct nvtx_writer *writer, size_t bytes) {
+    writer->next += bytes;
+    atomic_store_explicit(writer->published_end, writer->next, memory_order_release);
+    __builtin_prefetch(writer->next + 512, 1); // The worker's core had these lines last.
+}
+
+// Consecutive entries of one thread.
+struct nvtx_span {
+    uint64_t log_number; // Never reused, unlike a thread's id.
+    int32_t thread_id;
+    const uint8_t *begin, *end;
+};
+
+typedef void nvtx_reader(void *context, const struct nvtx_span *span);
 
 // Hands over what has been logged so far, each thread's in order. Worker thread only.
 void nvtx_log_drain(nvtx_reader *reader, void *context);

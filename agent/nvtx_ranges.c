@@ -4,6 +4,8 @@
 #include "losses.h"
 #include "nvtx_log.h"
 
+#include <sys/param.h>
+
 // An app that opens ranges and never closes them must not grow us without bound.
 #define MAX_HALF_BYTES (32 * MIB)
 
@@ -107,8 +109,8 @@ static void write_range(struct nvtx_ranges *ranges, const struct nvtx_event *ope
     };
     struct range_record record = {
         .name_id = spool_text(ranges->spool, label->has_text ? label->text : NULL),
-        .duration_ns = closing ? closing->time_ns - opening->time_ns : RECORD_NULL,
-        .start_ns = opening->time_ns,
+        .duration_ns = closing ? MAX(closing->time - opening->time, 0) : RECORD_NULL,
+        .start_ns = opening->time,
         .shape_id = spool_shape(ranges->spool, RECORD_RANGE_SHAPE, &shape),
         .open_key = open_key,
     };
@@ -173,17 +175,46 @@ static void pair(struct nvtx_ranges *ranges, uint64_t log_number, int32_t thread
     remove_half(ranges, half);
 }
 
-static void read_event(void *context, uint64_t log_number, int32_t thread_id,
-                       const struct nvtx_event *event) {
+// Pushes whose pop may yet come in the same span. Most do, and so never enter the hash table.
+struct recent_pushes {
+    const struct nvtx_event *events[64];
+    size_t count;
+};
+
+static void keep_recent(struct nvtx_ranges *ranges, const struct nvtx_span *span,
+                        struct recent_pushes *recent) {
+    for (size_t i = 0; i < recent->count; i++)
+        pair(ranges, span->log_number, span->thread_id, recent->events[i]);
+    recent->count = 0;
+}
+
+static void read_span(void *context, const struct nvtx_span *span) {
     struct nvtx_ranges *ranges = context;
-    const struct nvtx_labelled_event *label = (const void *)event;
-    if (event->type == NVTX_NAME)
-        spool_add_name(ranges->spool, label->named_object, (int64_t)event->id,
-                       label->has_text ? label->text : NULL);
-    else if (event->type == NVTX_MARK)
-        write_range(ranges, event, thread_id, NULL, 0, 0);
-    else
-        pair(ranges, log_number, thread_id, event);
+    struct recent_pushes recent = {.count = 0};
+    for (const uint8_t *entry = span->begin; entry < span->end;) {
+        const struct nvtx_event *event = (const void *)entry;
+        const struct nvtx_labelled_event *label = (const void *)entry;
+        const struct nvtx_event *top = recent.count ? recent.events[recent.count - 1] : NULL;
+        entry += event->bytes;
+        if (event->type == NVTX_PUSH) {
+            if (recent.count == COUNT_OF(recent.events))
+                keep_recent(ranges, span, &recent);
+            recent.events[recent.count++] = event;
+        } else if (event->type == NVTX_POP && top && top->id == event->id &&
+                   top->domain == event->domain) {
+            write_range(ranges, top, span->thread_id, event, span->thread_id, 0);
+            recent.count--;
+        } else if (event->type == NVTX_MARK) {
+            write_range(ranges, event, span->thread_id, NULL, 0, 0);
+        } else if (event->type == NVTX_NAME) {
+            spool_add_name(ranges->spool, label->named_object, (int64_t)event->id,
+                           label->has_text ? label->text : NULL);
+        } else {
+            keep_recent(ranges, span, &recent);
+            pair(ranges, span->log_number, span->thread_id, event);
+        }
+    }
+    keep_recent(ranges, span, &recent);
 }
 
 void nvtx_ranges_drain(struct nvtx_ranges *ranges) {
@@ -192,7 +223,7 @@ void nvtx_ranges_drain(struct nvtx_ranges *ranges) {
     if (!ranges->halves)
         add_half(ranges, &(struct range_key){0}, 0, &PLACEHOLDER);
     if (ranges->halves)
-        nvtx_log_drain(read_event, ranges);
+        nvtx_log_drain(read_span, ranges);
 }
 
 void nvtx_ranges_write_open(struct nvtx_ranges *ranges) {

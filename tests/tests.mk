@@ -37,12 +37,19 @@ $(BUILD)/tests/bench/%: tests/bench/%.cu
 	@mkdir -p $(@D)
 	$(NVCC) -O2 $< -o $@
 
+$(BUILD)/tests/bench/floor.o: PIC = -fPIC
+$(BUILD)/tests/bench/floor.so: $(BUILD)/tests/bench/floor.o $(BUILD)/tests/parts.a
+	@$(LINK) -shared $^ -lzstd -Wl,-z,nodelete -o $@
+
+$(BUILD)/tests/bench/synthetic: $(BUILD)/tests/bench/synthetic.o $(BUILD)/tests/parts.a
+	@$(LINK) $^ -lzstd -lm -o $@
+
 .PHONY: test-programs run-tests run-fuzzers gpu-programs bench-programs
 
 test-programs: all $(STANDINS) $(BUILD)/tests/app $(BUILD)/tests/unit_tests \
 	$(if $(HAS_TOOLKIT),$(BUILD)/tests/nvtx_client)
 gpu-programs: all $(GPU_PROGRAMS)
-bench-programs: all $(BUILD)/tests/bench/loops
+bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so)
 
 run-tests: test-programs
 	$(BUILD)/tests/unit_tests
@@ -85,6 +92,8 @@ test-abi:
 	tests/abi/all_versions.sh $(abspath $(BUILD))/cupti
 
 bench:
+	@scripts/packages.sh install build python
+	@$(SUBMAKE) all $(BUILD)/tests/bench/synthetic
 	@if nvidia-smi -L >/dev/null 2>&1; then $(SUBMAKE) bench-programs; fi
 	BUILD=$(BUILD) PYTHONPATH=tests python3 tests/bench/bench.py $(BENCH_FLAGS)
 

@@ -1,5 +1,6 @@
-// Bare CUDA loops for bench.py. Usage: loops REQUESTS REPLIES CORE, or no arguments for one kernel.
-// For each workload named on the first FIFO it takes one turn and replies "nanoseconds operations".
+// Bare CUDA loops for bench.py. Usage: loops REQUESTS REPLIES CORE, or loops [LAUNCHES].
+// For each workload named on the first FIFO it takes one turn, and replies with the nanoseconds,
+// the number of operations and its pid.
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -7,6 +8,7 @@
 #include <nvtx3/nvToolsExt.h>
 #include <sched.h>
 #include <thread>
+#include <unistd.h>
 #include <vector>
 
 constexpr int GRAPH_NODES = 500, THREADS = 8;
@@ -91,7 +93,7 @@ static void set_up(int core) {
 
 int main(int argc, char **argv) {
     if (argc < 4) {
-        launch(nullptr, 1);
+        launch(nullptr, argc > 1 ? static_cast<int>(strtol(argv[1], nullptr, 10)) : 1);
         return cudaDeviceSynchronize() != cudaSuccess;
     }
     set_up(static_cast<int>(strtol(argv[3], nullptr, 10)));
@@ -103,7 +105,7 @@ int main(int argc, char **argv) {
         if (cudaDeviceSynchronize() != cudaSuccess)
             return 1;
         std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
-        fprintf(replies, "%lld %d\n", static_cast<long long>(time.count()), count);
+        fprintf(replies, "%lld %d %d\n", static_cast<long long>(time.count()), count, getpid());
         fflush(replies);
     }
 }

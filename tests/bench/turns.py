@@ -10,9 +10,10 @@ import select
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 START_LIMIT_S = 300
-WARM_UP_ROUNDS = 3
+WARM_UP_ROUNDS = 2
 
 
 class Contestant:
@@ -40,8 +41,12 @@ class Contestant:
         while not select.select([self.replies], [], [], 1)[0]:
             if self.process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{self.name} gave no answer:\n{self.log.read_text()[-2000:]}")
-        elapsed, count = os.read(self.replies, 100).split()
-        return int(elapsed) / int(count)
+        elapsed, count, self.pid = map(int, os.read(self.replies, 100).split())
+        return elapsed / count
+
+    def peak_mib(self):
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
     def dismiss(self):
         os.write(self.requests, b"quit\n")

@@ -36,6 +36,23 @@ def test_a_range_may_end_on_another_thread(trace_of, steps):
     assert trace_of(*steps).row(ranges) == ("r", "start_end", 1, 1)
 
 
+def test_ranges_and_calls_agree_on_the_time(trace_of):
+    steps = ["push", "sleep ms=1", "kernel", "sleep ms=1", "pop", "sleep ms=400"]
+    trace = trace_of("init", *steps * 4)
+    margins = """select min(min(a.start_ns - r.start_ns, r.end_ns - a.end_ns)), count(*)
+        from ranges r join api_calls a on a.start_ns between r.start_ns and r.end_ns"""
+    margin, count = trace.row(margins)
+    assert (margin > 0.99e6, count) == (True, 4)
+
+
+def test_deep_nesting(trace_of):
+    trace = trace_of("ranges count=200 open=1", "repeat count=200", "pop")
+    depths = trace.rows(
+        "select depth from ranges where end_ns is not null order by start_ns, depth"
+    )
+    assert depths == [(depth,) for depth in range(200)]
+
+
 def test_a_long_range_appears_once_and_an_open_one_has_no_end(trace_of):
     trace = trace_of("push name=open", "push name=long", "sleep ms=350", "pop")
     ranges = "select name, duration_ns >= 350000000 from ranges order by 1"

@@ -1,0 +1,46 @@
+// The floor: an injected library that asks CUPTI for what the agent asks, flushes as often, and
+// only counts the records. No tracer with the same detail can cost less.
+#include "activity_buffers.h"
+#include "activity_kinds.h"
+#include "cupti_library.h"
+#include "wakeup.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static _Atomic long record_count;
+
+static void *count_records(void *unused) {
+    for (int64_t tick_ns = 0;; wakeup_wait_until(tick_ns)) {
+        if (clock_now_ns() >= tick_ns) {
+            tick_ns = clock_now_ns() + 100 * MILLISECOND_NS;
+            cupti.flush(0);
+        }
+        for (struct activity_buffer *buffer; (buffer = activity_buffers_take());) {
+            long count = 0;
+            for (size_t offset = 0, bytes;
+                 (bytes = activity_buffer_record_bytes(buffer, offset, buffer->valid_bytes));
+                 offset += bytes)
+                count++;
+            record_count += count;
+            activity_buffers_recycle(buffer);
+        }
+    }
+    return unused;
+}
+
+static void print_count(void) {
+    fprintf(stderr, "floor: %ld records\n", record_count);
+}
+
+int InitializeInjection(void) {
+    struct refusals refusals = {0};
+    pthread_t thread;
+    wakeup_init();
+    if (!cupti_library_load() || !activity_kinds_enable(activity_buffers_receive, &refusals) ||
+        pthread_create(&thread, NULL, count_records, NULL) != 0)
+        abort();
+    atexit(print_count);
+    return 1;
+}

@@ -1,0 +1,158 @@
+"""Usage: python_loops.py FRAMEWORK REQUESTS REPLIES CORE. Workloads for bench.py, as in loops.cu."""
+
+import os
+import sys
+import time
+
+# torch.profiler stops recording, and so costing, when its buffers are full.
+TURNS_PER_PROFILE = 10
+
+
+class Torch:
+    """GPT-2 (124 M parameters, random weights, bfloat16) at sizes where launches set the pace."""
+
+    def __init__(self):
+        import torch
+        from transformers import GPT2Config, GPT2LMHeadModel
+
+        self.torch, self.synchronize = torch, torch.cuda.synchronize
+        torch.manual_seed(0)
+        with torch.device("cuda"):
+            self.model = GPT2LMHeadModel(GPT2Config()).bfloat16()
+            self.tokens = torch.randint(0, 50000, (2, 64))
+            self.matrix = torch.randn(8192, 8192, dtype=torch.bfloat16)
+            self.rows = torch.randn(8, 256)
+            layers = [
+                part for _ in range(24) for part in (torch.nn.Linear(256, 256), torch.nn.GELU())
+            ]
+        self.compiled = torch.compile(torch.nn.Sequential(*layers), mode="reduce-overhead")
+        self.optimizer = torch.optim.AdamW(self.model.parameters(), lr=1e-5)
+        self.gpt2_training()
+        self.compiled_graph()
+        self.profiler = self.start_profiler() if "BENCH_TORCH_PROFILER" in os.environ else None
+
+    def start_profiler(self):
+        tools = self.torch.profiler
+        profiler = tools.profile(activities=[tools.ProfilerActivity.CUDA])
+        profiler.start()
+        return profiler
+
+    def pin(self, core):
+        """Autograd's thread takes turns with the main one."""
+        probe = self.torch.ones(1, device="cuda", requires_grad=True)
+        probe.register_hook(lambda _: os.sched_setaffinity(0, {core}))
+        (probe * 2).backward()
+
+    def after_turn(self, turn):
+        if self.profiler and turn % TURNS_PER_PROFILE == 0:
+            self.profiler.stop()
+            self.profiler = self.start_profiler()
+            self.gpt2_decode(1)
+            self.synchronize()
+
+    def gpt2_decode(self, steps=6):
+        self.model.eval()
+        token, cache = self.tokens[:1, :1], None
+        with self.torch.no_grad():
+            for _ in range(steps):
+                output = self.model(token, past_key_values=cache, use_cache=True)
+                token, cache = output.logits[:, -1:].argmax(-1), output.past_key_values
+        return steps
+
+    def gpt2_training(self, steps=2):
+        self.model.train()
+        for _ in range(steps):
+            self.optimizer.zero_grad()
+            self.model(self.tokens, labels=self.tokens).loss.backward()
+            self.optimizer.step()
+        return steps
+
+    def compiled_graph(self, count=50):
+        with self.torch.no_grad():
+            for _ in range(count):
+                self.compiled(self.rows)
+        return count
+
+    def matrix_product(self, count=12):
+        for _ in range(count):
+            self.matrix @ self.matrix
+        return count
+
+
+class Jax:
+    """A training step of a perceptron with eight layers."""
+
+    def __init__(self):
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+        os.environ["XLA_FLAGS"] = "--xla_gpu_autotune_level=0"  # The same kernels for all.
+        import jax
+        import jax.numpy as jnp
+
+        def loss(weights, rows):
+            for layer in weights:
+                rows = jnp.tanh(rows @ layer)
+            return jnp.mean(rows**2)
+
+        def step(weights, rows):
+            return jax.tree.map(lambda w, g: w - 0.01 * g, weights, jax.grad(loss)(weights, rows))
+
+        self.step, self.rows = jax.jit(step), jnp.ones((32, 256))
+        self.weights = [jnp.eye(256) for _ in range(8)]
+        self.jax_training()
+
+    def synchronize(self):
+        self.weights[0].block_until_ready()
+
+    def jax_training(self, steps=50):
+        for _ in range(steps):
+            self.weights = self.step(self.weights, self.rows)
+        return steps
+
+
+class Cupy:
+    """Conjugate gradients, with a read-back in each iteration. Nothing was tuned to this one."""
+
+    def __init__(self):
+        import cupy
+
+        self.cupy, self.synchronize = cupy, cupy.cuda.Device().synchronize
+        self.matrix = cupy.diag(cupy.arange(1.0, 1025.0))
+        self.cupy_solver()
+
+    def cupy_solver(self, iterations=60):
+        residual = direction = self.cupy.ones(1024)
+        solution, norm = 0, 1024.0
+        for _ in range(iterations):
+            product = self.matrix @ direction
+            step = norm / (direction @ product)
+            solution, residual = solution + step * direction, residual - step * product
+            norm, previous = float(residual @ residual), norm
+            direction = residual + norm / previous * direction
+        return iterations
+
+
+def main(framework, requests_path=None, replies_path=None, core=None):
+    workloads = {"torch": Torch, "jax": Jax, "cupy": Cupy}[framework]()
+    if requests_path is None:  # Only to fill the compilers' caches.
+        return
+    # Only now, so that the tracers' own threads are not pinned with us.
+    if framework == "torch":
+        workloads.pin(int(core))
+    os.sched_setaffinity(0, {int(core)})
+    with open(requests_path) as requests, open(replies_path, "w") as replies:
+        for turn, line in enumerate(requests):
+            if line == "quit\n":
+                break
+            start = time.perf_counter_ns()
+            count = getattr(workloads, line.strip())()
+            workloads.synchronize()
+            elapsed = time.perf_counter_ns() - start
+            if framework == "torch":
+                workloads.after_turn(turn)
+            print(elapsed, count, os.getpid(), file=replies, flush=True)
+    if framework == "torch" and workloads.profiler:
+        workloads.profiler.stop()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
