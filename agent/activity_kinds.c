@@ -7,6 +7,7 @@
 #include "thread_names.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 struct kind {
     enum cupti_kind kind;
@@ -66,11 +67,21 @@ static bool enable_essentials(cupti_complete_callback *receive) {
     return true;
 }
 
-// CUPTI cannot be asked before 13.2, but it refuses to trace kernels in both of its ways at once.
+static nlink_t count_threads(void) {
+    struct stat status;
+    return stat("/proc/self/task", &status) == 0 ? status.st_nlink : 0;
+}
+
+// CUPTI cannot be asked, but it refuses to trace kernels in both of its ways at once. Trying the
+// serial way slows launches from several threads for good, though, so that is done only if CUPTI
+// was in use already: it starts a thread when its first kind is enabled.
 bool activity_kinds_are_taken(void) {
+    nlink_t thread_count = count_threads();
+    if (cupti.enable(CUPTI_KIND_POOL) == CUPTI_OK && count_threads() > thread_count)
+        return false;
     int result = cupti.enable(CUPTI_KIND_SERIAL_KERNEL);
-    if (result == CUPTI_OK)
-        cupti.disable(CUPTI_KIND_SERIAL_KERNEL);
+    if (result == CUPTI_OK || result == CUPTI_NOT_COMPATIBLE)
+        cupti.disable(result == CUPTI_OK ? CUPTI_KIND_SERIAL_KERNEL : CUPTI_KIND_POOL);
     return result == CUPTI_NOT_COMPATIBLE;
 }
 

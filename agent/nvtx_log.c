@@ -53,7 +53,8 @@ static void end_log(void *value) {
 
 bool nvtx_log_init(void) {
     fast_clock_init();
-    return has_key = pthread_key_create(&nvtx_writer_key, end_log) == 0;
+    has_key = pthread_key_create(&nvtx_writer_key, end_log) == 0;
+    return atomic_load(&has_key);
 }
 
 static bool take_chunk(struct log *log) {

@@ -37,9 +37,12 @@ struct spool {
     struct frame_header header;
 
     struct definition *definitions[RECORD_KIND_COUNT];
-    int64_t last_ids[RECORD_KIND_COUNT];
+    struct usage {
+        int64_t last_ids[RECORD_KIND_COUNT];
+        size_t definition_bytes;
+    } usage, written_usage; // The second is as of the last frame that was written.
     const char **texts_by_id;
-    size_t text_capacity, definition_bytes;
+    size_t text_capacity;
 
     // Passing facts (streams, names) have no end, so the oldest are forgotten.
     struct fact *lasting_facts, *passing_facts;
@@ -113,14 +116,14 @@ static int64_t define(struct spool *spool, enum record_kind kind, const void *ke
 
     definition = calloc(1, sizeof *definition + bytes + 1);
     if (definition) {
-        definition->id = spool->last_ids[kind] + 1;
+        definition->id = spool->usage.last_ids[kind] + 1;
         memcpy(definition->key, key, bytes);
         HASH_ADD(hh, spool->definitions[kind], key, bytes, definition);
     }
     if (definition && definition->hh.tbl) {
         if (encode_definition(spool, kind, definition, bytes)) {
-            spool->definition_bytes += sizeof *definition + bytes;
-            return ++spool->last_ids[kind];
+            spool->usage.definition_bytes += sizeof *definition + bytes;
+            return ++spool->usage.last_ids[kind];
         }
         HASH_DEL(spool->definitions[kind], definition);
     }
@@ -173,8 +176,7 @@ static void forget_definitions(struct spool *spool) {
 static void start_next_segment(struct spool *spool) {
     segment_file_next(&spool->file);
     forget_definitions(spool);
-    memset(spool->last_ids, 0, sizeof spool->last_ids);
-    spool->definition_bytes = 0;
+    spool->usage = spool->written_usage = (struct usage){0};
 }
 
 static void encode_losses(struct spool *spool) {
@@ -207,7 +209,7 @@ static bool write_frame(struct spool *spool, bool is_last) {
         spool->owes_facts = false;
     }
     bool is_full =
-        spool->file.bytes >= SEGMENT_BYTES || spool->definition_bytes >= DEFINITION_BYTES;
+        spool->file.bytes >= SEGMENT_BYTES || spool->usage.definition_bytes >= DEFINITION_BYTES;
     struct frame_header *header = &spool->header;
     header->flags = is_last || is_full ? FRAME_ENDS_SEGMENT : 0;
     header->segment_number = spool->file.number;
@@ -215,17 +217,17 @@ static bool write_frame(struct spool *spool, bool is_last) {
     const void *frame = frame_encoder_finish(spool->encoder, header);
     size_t bytes = sizeof *header + header->stored_bytes;
     int error = frame ? -segment_file_append(&spool->file, frame, bytes, is_last) : ENOMEM;
-    if (error)
+    if (error) {
         count_failed_write(spool, error);
-    else
+        forget_definitions(spool); // The new ones went with the frame.
+        spool->usage = spool->written_usage;
+    } else {
         header->events_before += header->event_count;
-
+        spool->written_usage = spool->usage;
+    }
     // On a full disk we stay, for the room that this file has kept for its last frame.
-    bool lacks_space = error == ENOSPC || error == EDQUOT;
-    if (is_full || (error ? !lacks_space : is_last))
+    if (error ? error != ENOSPC && error != EDQUOT : header->flags & FRAME_ENDS_SEGMENT)
         start_next_segment(spool);
-    else if (error)
-        forget_definitions(spool); // They went with the frame. Their ids are not used again.
     return !error;
 }
 

@@ -75,12 +75,17 @@ def wait_after_exit(folder, *prefix):
 
 def measure_wait(folder):
     trace, spool = folder / "million.db", folder / "million"
-    ours = wait_after_exit(folder, GPUTAP, "record", "-o", trace, "--spool", spool)
+    ours = wait_after_exit(folder, GPUTAP, "record", "-q", "-o", trace, "--spool", spool)
     assert Trace(trace).value("select count(*) from kernels") == 1_000_000
     rate, _ = collect_on_one_core(spool, trace)
     title = "A million launches"
     print_table_head(title, "Tracer", "From exit to a SQLite file", "Events into SQLite per second")
-    print_row("gputap, with its summary", f"{ours:.2f} s", f"{rate / 1e6:.2f} M on one core")
+    summary = seconds(GPUTAP, "report", trace)
+    print_row(
+        "gputap",
+        f"{ours:.2f} s, and {summary:.2f} s for the summary",
+        f"{rate / 1e6:.2f} M on one core",
+    )
     if find_nsys():
         theirs = wait_after_exit(folder, *nsys_command(folder / "peer"), "--export=sqlite")
         print_row("nsys", f"{theirs:.2f} s", f"{Trace(trace).value(EVENTS) / theirs / 1e6:.2f} M")

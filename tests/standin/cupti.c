@@ -6,6 +6,7 @@
 #include "standin.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -297,10 +298,29 @@ int cuptiActivityRegisterCallbacks(cupti_request_callback *request, cupti_comple
     return CUPTI_OK;
 }
 
+static void *idle(void *unused) {
+    pause();
+    return unused;
+}
+
+static void start_thread(void) {
+    sigset_t all, old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, idle, NULL) == 0)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+}
+
 int cuptiActivityEnable(int kind) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     MAY_FAIL(kind);
+    pthread_once(&once, start_thread);
     if (kind == CUPTI_KIND_SERIAL_KERNEL && is_enabled(CUPTI_KIND_KERNEL))
         return CUPTI_NOT_COMPATIBLE;
+    if (kind == CUPTI_KIND_SERIAL_KERNEL)
+        fputs("stand-in: launches are slower from now on\n", stderr);
     if (kind == CUPTI_KIND_UNIFIED_MEMORY && !init_is_over)
         return CUPTI_NOT_READY;
     for (size_t callback = 1; callback < COUNT_OF(CALLS); callback++)

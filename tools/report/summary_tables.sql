@@ -42,7 +42,8 @@ SELECT cause, meaning, detail, sum(count) AS count, count(DISTINCT process_id) A
 FROM losses GROUP BY cause, detail ORDER BY min(time_ns) IS NULL, min(time_ns), cause;
 
 -- The oldest unfinished work of each process, and what waits with it; after a fault, all that could
--- have caused it. The view `unfinished` reads all API calls, so it is asked only once, and only if it has rows.
+-- have caused it. The view `unfinished` reads all API calls, so it is asked only once, and only if
+-- it has rows.
 CREATE TEMP TABLE summary_unfinished (
     name, readable_name, process_id, device_id, context_id, stream_id, sequence, launch_call,
     pending_ns, range_name, fault
