@@ -225,7 +225,7 @@ bool collector_note_kill(struct collector *collector, int64_t pid, int signal, i
                     " SELECT process_id, ending, time_ns FROM processes, (SELECT iif(count(*) = 1,"
                     " ?3 + offset_ns, NULL) AS time_ns FROM clocks)"
                     " WHERE pid = ?1 AND start_ns <= time_ns ORDER BY start_ns DESC LIMIT 1"
-                    ") WHERE ending IS NULL",
+                    ") WHERE ending IS NULL OR ending LIKE '%exit'",
                     pid, signal, time_ns);
 }
 

@@ -22,7 +22,7 @@ provide_compiler() {
     PATH=$PATH:$CUDA_HOME/bin
     command -v nvcc >/dev/null && return
     echo "Installing what is missing into $wheels: NVIDIA's nvcc, CUDA runtime and CUPTI 13.0"
-    pip3 install --quiet --target "$wheels" 'cuda-toolkit[nvcc,cudart,cccl,cupti,nvtx]==13.0.*'
+    pip3 install --quiet --target "$wheels" 'cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,cupti,nvtx]==13.0.*'
 }
 
 if ! has_gpu; then

@@ -9,14 +9,11 @@
 #include <unistd.h>
 
 void say(const char *format, ...) {
-    char *message;
     va_list arguments;
     va_start(arguments, format);
-    int bytes = vasprintf(&message, format, arguments);
+    char *message = text_format_for_terminal(format, arguments);
     va_end(arguments);
-    char *safe = text_for_terminal(need(bytes < 0 ? NULL : message));
-    fprintf(stderr, "gputap: %s\n", safe);
-    free(safe);
+    fprintf(stderr, "gputap: %s\n", message);
     free(message);
 }
 

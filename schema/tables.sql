@@ -75,7 +75,7 @@ CREATE TABLE process_ends (
     process_id INTEGER PRIMARY KEY, end_ns INTEGER, ending INTEGER, exit_code INTEGER,
     signal INTEGER
 );
--- What `record` saw of a process that a signal ended before the agent could say so.
+-- What `record` saw of a process that a signal ended without the agent knowing.
 CREATE TABLE process_kills (process_id INTEGER PRIMARY KEY, end_ns INTEGER, signal INTEGER);
 CREATE TABLE cuda_starts (
     process_id INTEGER PRIMARY KEY, start_ns INTEGER, driver_version INTEGER,

@@ -48,6 +48,14 @@ char *text_for_terminal(const char *text) {
     return escape(text, true);
 }
 
+char *text_format_for_terminal(const char *format, va_list arguments) {
+    char *text;
+    int bytes = vasprintf(&text, format, arguments);
+    char *safe = text_for_terminal(need(bytes < 0 ? NULL : text));
+    free(text);
+    return safe;
+}
+
 static size_t measure(const char *text, size_t max_width, size_t *width) {
     size_t offset = 0;
     for (*width = 0; text[offset];) {

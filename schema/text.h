@@ -2,6 +2,7 @@
 #ifndef SCHEMA_TEXT_H
 #define SCHEMA_TEXT_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -9,6 +10,10 @@
 char *text_as_utf8(const char *text);
 // So do control characters, with which a name could steer the terminal.
 char *text_for_terminal(const char *text);
+
+// The same, of what vprintf would print.
+__attribute__((format(printf, 1, 0))) char *text_format_for_terminal(const char *format,
+                                                                     va_list arguments);
 
 // The columns that text fit for the terminal takes up.
 size_t text_width(const char *text);

@@ -338,8 +338,8 @@ CREATE VIEW processes AS SELECT
     coalesce(x.end_ns, z.end_ns) - p.start_ns AS duration_ns,
     (SELECT max(written_ns) FROM segments WHERE process_id = k.process_id)
         AS last_seen_ns, -- When it last wrote to the spool.
-    CASE WHEN x.ending = 0 THEN 'exit' WHEN x.ending = 1 THEN '_exit'
-        WHEN x.ending = 2 THEN 'exec' WHEN x.ending = 3 OR z.signal IS NOT NULL THEN 'signal'
+    CASE WHEN x.ending = 3 OR z.signal IS NOT NULL THEN 'signal' WHEN x.ending = 0 THEN 'exit'
+        WHEN x.ending = 1 THEN '_exit' WHEN x.ending = 2 THEN 'exec'
         WHEN (SELECT is_finished FROM trace_facts) = 1 THEN 'cut_short' END
         AS ending, -- `exit`, `_exit`, `exec`, `signal`, or `cut_short` if that is unknown. NULL while it may be running.
     x.exit_code, -- What it passed to `exit` or `_exit`.

@@ -46,6 +46,15 @@ def test_these_keep_all_but_the_last_moment(trace_of, number):
     assert "may be missing" in trace.result.stderr
 
 
+def test_a_crash_in_a_later_exit_handler_is_the_ending(trace_of):
+    trace = trace_of("die_at_exit", *WORK, status=-9)
+    assert (trace.row(COUNTS), trace.row(ENDING), trace.losses()) == (
+        (1000, 10),
+        ("signal", 0, 9),
+        {},
+    )
+
+
 def test_without_record_no_handler_is_set_and_the_end_is_unknown():
     write_spool(*WORK, AWHILE, "signal number=15", status=-15)
     trace = collect("spool")

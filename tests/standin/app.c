@@ -125,6 +125,15 @@ static void call_exec(const char *step) {
         abort();
 }
 
+static void die(void) {
+    raise(SIGKILL);
+}
+
+static void die_at_exit(const char *step) {
+    (void)step;
+    atexit(die);
+}
+
 static void say_handled(int number) {
     (void)number;
     if (write(STDOUT_FILENO, "handled\n", 8) < 0)
@@ -173,6 +182,7 @@ static const struct verb PROCESS_VERBS[] = {
     {"exec", call_exec},
     {"disposition", inspect_signal},
     {"repeat", repeat},
+    {"die_at_exit", die_at_exit},
     {"close_all", close_all_and_open},
     {0},
 };

@@ -24,18 +24,15 @@ struct screen {
 // Prints one line, made safe for the terminal and, if `cut`, no wider than it.
 PRINTF_LIKE(3, 4)
 static void print_line(const struct screen *screen, bool cut, const char *format, ...) {
-    char *raw;
     va_list arguments;
     va_start(arguments, format);
-    int bytes = vasprintf(&raw, format, arguments);
+    char *line = text_format_for_terminal(format, arguments);
     va_end(arguments);
-    char *line = text_for_terminal(need(bytes < 0 ? NULL : raw));
     if (cut && text_width(line) > screen->width)
         fprintf(screen->out, "%.*s...\n", (int)text_prefix_bytes(line, screen->width - 3), line);
     else
         fprintf(screen->out, "%s\n", line);
     free(line);
-    free(raw);
 }
 
 static const char *text_at(sqlite3_stmt *row, int column) {

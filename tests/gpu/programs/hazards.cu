@@ -4,6 +4,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <cuda.h>
 #include <dlfcn.h>
 #include <fstream>
 #include <nvtx3/nvToolsExt.h>
@@ -47,9 +48,13 @@ static void finish(int count) {
     CHECK(cudaDeviceSynchronize());
 }
 
+// Through the driver: the runtime frees its tables at exit, and a thread that launches through it
+// then crashes, traced or not.
 static void launch_for_ever() {
+    CUfunction function;
+    CHECK(cudaGetFuncBySymbol(&function, reinterpret_cast<void *>(other)));
     for (cudaStream_t stream = new_stream();;)
-        other<<<1, 1, 0, stream>>>();
+        cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
 }
 
 static void signal_after(int milliseconds) {
