@@ -2,7 +2,9 @@
 
 CUDA_HOME ?= /usr/local/cuda
 HAS_TOOLKIT = $(wildcard $(CUDA_HOME)/include/nvtx3/nvToolsExt.h)
-PYTEST = BUILD=$(BUILD) pytest
+PYTEST = BUILD=$(BUILD) $(FIXED_ADDRESSES) pytest
+# Older sanitizers cannot start under the address randomisation of newer kernels.
+FIXED_ADDRESSES = $(if $(SANITIZE),$(shell setarch -R true 2>/dev/null && echo setarch -R))
 SUBMAKE = $(MAKE) -j$$(nproc) WERROR=-Werror
 LINK = mkdir -p $(@D) && echo "LD $@" && $(CC) $(BASE_FLAGS) $(CFLAGS) $(LDFLAGS)
 
@@ -52,7 +54,7 @@ gpu-programs: all $(GPU_PROGRAMS)
 bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so)
 
 run-tests: test-programs
-	$(BUILD)/tests/unit_tests
+	$(FIXED_ADDRESSES) $(BUILD)/tests/unit_tests
 	$(PYTEST) tests/e2e
 
 test:
@@ -66,8 +68,9 @@ test:
 
 test-gpu:
 	@scripts/packages.sh install build python
-	@if nvidia-smi -L >/dev/null 2>&1; then $(SUBMAKE) gpu-programs; fi
-	$(PYTEST) -rs tests/gpu
+	@if nvidia-smi -L >/dev/null 2>&1; then $(SUBMAKE) gpu-programs; \
+		else echo 'No NVIDIA GPU: these tests are skipped.'; fi
+	$(PYTEST) tests/gpu
 
 # Each fuzzer starts from a real spool, and keeps what it finds in $(BUILD)/fuzz.
 FUZZ_SECONDS ?= 60
