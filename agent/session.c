@@ -118,21 +118,20 @@ static void *run_worker(void *unused) {
 }
 
 static bool start_worker(void) {
-    // The app's signals must keep going to the app's threads.
-    sigset_t all_signals;
+    // The worker inherits this mask: the app's signals must keep going to the app's threads.
+    sigset_t all_signals, own_mask;
     sigfillset(&all_signals);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
+    pthread_sigmask(SIG_SETMASK, &all_signals, &own_mask);
     pthread_t thread;
-    bool started = pthread_attr_setsigmask_np(&attributes, &all_signals) == 0 &&
-                   pthread_create(&thread, &attributes, run_worker, NULL) == 0;
-    pthread_attr_destroy(&attributes);
+    int error = pthread_create(&thread, NULL, run_worker, NULL);
+    pthread_sigmask(SIG_SETMASK, &own_mask, NULL);
+    if (error)
+        return false;
     clockid_t cpu_clock;
-    if (started && pthread_getcpuclockid(thread, &cpu_clock) == 0)
+    if (pthread_getcpuclockid(thread, &cpu_clock) == 0)
         worker_cpu_clock = cpu_clock;
-    if (started)
-        pthread_detach(thread);
-    return started;
+    pthread_detach(thread);
+    return true;
 }
 
 bool session_start(void) {

@@ -3,11 +3,12 @@
 #include "render.h"
 #include "shared_options.h"
 #include "trace.h"
+#include "typed_sql.h"
 
 #include <string.h>
 
 struct arguments {
-    const char *trace, *sql;
+    char *trace, *sql;
     enum format format;
 };
 
@@ -46,9 +47,6 @@ static bool report_sql_error(sqlite3 *database) {
 }
 
 static bool prepare_query(sqlite3 *database, const char *sql, sqlite3_stmt **query) {
-    static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF"; // From "$(cat query.sql)".
-    if (strncmp(sql, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        sql += strlen(BYTE_ORDER_MARK);
     sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0); // ATTACH can create files.
     if (sqlite3_prepare_v2(database, sql, -1, query, &sql) != SQLITE_OK)
         return report_sql_error(database);
@@ -59,12 +57,17 @@ static bool prepare_query(sqlite3 *database, const char *sql, sqlite3_stmt **que
     sqlite3_stmt *second = NULL;
     bool is_alone = sqlite3_prepare_v2(database, sql, -1, &second, NULL) == SQLITE_OK && !second;
     sqlite3_finalize(second);
-    return is_alone || fail("the SQL holds more than one statement; run them one at a time");
+    return is_alone || fail("the SQL goes on after its first statement; run one at a time");
 }
 
 int query_main(int argc, char **argv) {
     struct arguments arguments = {0};
+    // SQL that starts with a comment is not an option: blank the comment out.
+    for (int i = 1; i < argc; i++)
+        if (strncmp(argv[i], "--", 2) == 0 && strpbrk(argv[i], "\r\n"))
+            memset(argv[i], ' ', strcspn(argv[i], "\r\n"));
     argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
+    typed_sql_clean(arguments.sql);
     sqlite3 *database = trace_open_to_read(arguments.trace);
     sqlite3_stmt *query = NULL;
     bool ok = database && sql_run(database, "PRAGMA cache_size = -32768") &&

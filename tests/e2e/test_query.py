@@ -66,9 +66,14 @@ def test_names_that_are_not_utf8_can_be_read_by_any_client(trace_of):
     assert trace.rows("select name from kernels order by start_ns") == [("a\\xff",), ("a\\xfe",)]
 
 
-def test_sql_as_editors_save_it(path):
-    sql = "\ufeff-- count\r\nSELECT count(*) n\r\nFROM Kernels;\r\n-- done\r\n"
-    assert query(path, sql, "--format=csv").stdout == "n\n1\n"
+@pytest.mark.parametrize(
+    ("start", "line_end", "space"),
+    [("", "\n", " "), ("\ufeff", "\r\n", " "), ("", "\r", " "), ("", "\n", "\u00a0")],
+)
+def test_sql_as_people_save_and_paste_it(path, start, line_end, space):
+    sql = "-- it's\nSELECT count(*) n, /* it's */ '~' s\nFROM Kernels;\n-- done\n"
+    sql = start + sql.replace("\n", line_end).replace(" ", space).replace("~", "\u00a0")
+    assert query(path, sql, "--format=csv").stdout == "n,s\n1,\u00a0\n"
 
 
 @pytest.mark.parametrize(
@@ -78,7 +83,7 @@ def test_sql_as_editors_save_it(path):
         ("attach 'other.db' as other", "only a statement that reads"),
         ("vacuum into 'other.db'", "only a statement that reads"),
         ("pragma journal_mode = wal", "only a statement that reads"),
-        ("select 1; drop table texts", "more than one statement"),
+        ("select 1; drop table texts", "after its first statement"),
         (" ", "no statement"),
         ("select nothing_such from kernels", "no such column: nothing_such"),
         ("select abs(-9223372036854775807 - 1)", "integer overflow"),

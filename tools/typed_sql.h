@@ -1,0 +1,9 @@
+// SQL as people save and paste it.
+#ifndef TOOLS_TYPED_SQL_H
+#define TOOLS_TYPED_SQL_H
+
+// Outside quotes, makes spaces of byte-order marks and no-break spaces, which SQLite would take for
+// part of a name, and newlines of carriage returns, which would not end a comment.
+void typed_sql_clean(char *sql);
+
+#endif
