@@ -60,7 +60,7 @@ INSERT INTO loss_causes VALUES
     (12, 'spool_write', 'events that could not be written to the spool'),
     (13, 'other_profiler', 'another profiler had CUPTI, so GPU work was not traced'),
     (14, 'cupti_failed', 'CUPTI failed, so later GPU work may be missing'),
-    (-1, 'cut_short', 'the process left no end record: its last 250 ms may be missing'),
+    (-1, 'cut_short', 'the process left no end record: its last events may be missing'),
     (-2, 'missing_frames', 'events in frames that are damaged or missing from the spool'),
     (-3, 'damaged_bytes', 'bytes of the spool that hold no intact frame'),
     (-4, 'unfinished_collection', 'the collector is still running, or was stopped'),
