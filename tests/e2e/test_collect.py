@@ -90,9 +90,12 @@ def test_progress_shows_on_a_terminal():
 
 
 def test_each_segment_can_be_read_alone():
-    segments = write_spool("init", "kernel name=f", "ranges count=250000 distinct=1", "sleep ms=300",
-                           "names", "kernel name=f")  # fmt: skip
-    assert len(segments) > 1
+    steps = ["init", "kernel name=f", "ranges count=250000 distinct=1", "await name=go"]
+    app = start(APP, *steps, "kernel name=f", env=injected())
+    wait_until(lambda: len(list(Path().glob("spool/*"))) > 1)
+    Path("go").touch()
+    assert app.wait() == 0
+    segments = sorted(Path("spool").iterdir())
     whole = collect("spool", output="whole.db")
     assert whole.value("select count(distinct name) from ranges") == 250000
     assert whole.losses() == {}
