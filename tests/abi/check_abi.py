@@ -1,7 +1,7 @@
 """Usage: check_abi.py TOOLKIT
 
 Checks the agent's own declarations against the headers of a CUDA toolkit or CUPTI package, and
-the record sizes of the stand-in libcupti against the real library's.
+the record sizes of the stand-in libcupti against those and the real library's.
 """
 
 import ctypes
@@ -99,11 +99,13 @@ def pairs(text):
     return [(word.split("=")[0], word.split("=")[-1]) for word in text.split()]
 
 
-def assertions(headers):
+def assertions(headers, sizes):
     for ours, description in RECORDS.items():
         family, fields = description.split(" ", 1)
         versions = re.findall(rf"\}}\s*CUpti_Activity{family}(\d*);", headers)
         theirs = f"CUpti_Activity{family}{max(versions, key=lambda text: int(text or 0))}"
+        if ours in sizes:
+            yield f"sizeof({theirs}) == {sizes[ours]}"
         end = re.search(rf"\}}\s*{theirs};", headers).start()
         body = headers[headers.rindex("typedef", 0, end) : end]
         for our_field, their_field in pairs(fields):
@@ -127,39 +129,42 @@ def compile_c(*arguments, source=None):
 
 
 def record_sizes(path):
+    """By the name of each kind, the step that a library's iterator takes over it."""
     library = ctypes.CDLL(str(path))
-    kinds = re.findall(r"CUPTI_KIND_\w+ = (\d\d?),", (ROOT / "agent/cupti_abi.h").read_text())
+    kinds = re.findall(r"CUPTI_KIND_(\w+) = (\d\d?),", (ROOT / "agent/cupti_abi.h").read_text())
     sizes = {}
-    for kind in map(int, kinds):
-        words = (ctypes.c_uint64 * 128)(*[kind] * 128)
+    for name, kind in kinds:
+        words = (ctypes.c_uint64 * 128)(*[int(kind)] * 128)
         record = ctypes.c_void_p(ctypes.addressof(words))
         library.cuptiActivityGetNextRecord(words, ctypes.c_size_t(1024), ctypes.byref(record))
-        sizes[kind] = record.value - ctypes.addressof(words)
+        sizes[name.lower()] = record.value - ctypes.addressof(words)
     assert all(sizes.values()), sizes
     return sizes
 
 
+def standin_sizes(version):
+    with tempfile.TemporaryDirectory() as folder:
+        standin, source = Path(folder, "standin.so"), ROOT / "tests/standin/cupti.c"
+        compile_c("-shared", "-fPIC", f"-DSTANDIN_VERSION={version}", source, "-o", standin)
+        return record_sizes(standin)
+
+
 def check(toolkit):
     include = next(toolkit.glob("**/cupti_activity.h")).parent
+    version_header = (include / "cupti_version.h").read_text()
+    version = int(re.search(r"define CUPTI_API_VERSION (\d+)", version_header)[1])
+    sizes = standin_sizes(version)
+    if version < 130200:  # From 13.2 the real library crashes where there is no driver.
+        real_sizes = record_sizes(next(toolkit.glob("**/libcupti.so.1[23]")))
+        assert sizes == real_sizes, (sizes, real_sizes)
+
     headers = re.sub(r"/\*.*?\*/", "", (include / "cupti_activity.h").read_text(), flags=re.S)
-    lines = [f'_Static_assert({test}, "{test}");' for test in assertions(headers)]
+    lines = [f'_Static_assert({test}, "{test}");' for test in assertions(headers, sizes)]
     prelude = '#include <cupti_activity.h>\n#include "cupti_abi.h"\n'
     prelude += "#define SIZE(type, field) sizeof(((type *)0)->field)\n"
     source = prelude + "\n".join(lines)
     compile_c(f"-I{include}", f"-I{toolkit}/include", "-fsyntax-only", "-xc", "-", source=source)
-
-    version = re.search(
-        r"define CUPTI_API_VERSION (\d+)", (include / "cupti_version.h").read_text()
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        standin = Path(folder, "standin.so")
-        compile_c("-shared", "-fPIC", f"-DSTANDIN_VERSION={version[1]}",
-                  ROOT / "tests/standin/cupti.c", "-o", standin)  # fmt: skip
-        real = record_sizes(next(toolkit.glob("**/libcupti.so.1[23]")))
-        assert record_sizes(standin) == real, (record_sizes(standin), real)
-    print(
-        f"CUPTI API version {version[1]}: {len(lines)} layouts and constants, and all sizes, agree"
-    )
+    print(f"CUPTI API version {version}: {len(lines)} offsets, sizes and constants agree")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,10 @@ def test_it_leaves_one_private_file_and_the_apps_output_and_status():
     assert run("sqlite3", "trace.db", sql).stdout == "delete\nkernel|2000\n"
 
 
+def test_options_after_the_command_are_the_commands():
+    assert gputap("record", "echo", "a", "-o", "b", "--help").stdout == "a -o b --help\n"
+
+
 def test_standard_input_reaches_the_app():
     assert gputap("record", "--", "cat", input="typed").stdout == "typed"
 
