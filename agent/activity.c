@@ -190,7 +190,7 @@ void activity_tick(struct activity_reader *reader) {
     flush_if_tracing(false);
     activity_drain(reader);
     if (activity_has_cupti() && activity_reader_salvage(reader))
-        flush_if_tracing(true);
+        flush_if_tracing(true); // Its buffers wake the worker, which then drains them.
 }
 
 void activity_finish(struct activity_reader *reader, int64_t grace_ns) {

@@ -103,11 +103,31 @@ static const uint32_t *survey_buffer(struct activity_buffer *buffer) {
     return first;
 }
 
-static void write_pending(struct translator *translator, struct activity_buffer *buffer) {
+// Each thread fills buffers of its own, so the first work launched can be in any of them.
+static struct queue_place find_head(struct activity_buffer *const *held, size_t held_count) {
+    struct queue_place head = {0}, place;
+    for (size_t i = 0; i < held_count; i++) {
+        const struct buffer_progress *progress = &held[i]->progress;
+        size_t index = 0;
+        while (index < progress->pending_count &&
+               !translate_queue_place(record_at(held[i], progress->pending[index].offset), &place))
+            index++;
+        if (index < progress->pending_count &&
+            (head.context == 0 || (int32_t)(place.correlation - head.correlation) < 0))
+            head = place;
+    }
+    return head;
+}
+
+static void write_pending(struct translator *translator, struct activity_buffer *buffer,
+                          struct queue_place skipped) {
     for (size_t i = 0; i < buffer->progress.pending_count; i++) {
         struct pending *pending = &buffer->progress.pending[i];
-        if (pending->key == 0)
-            pending->key = translate_as_pending(translator, record_at(buffer, pending->offset));
+        const uint32_t *record = record_at(buffer, pending->offset);
+        struct queue_place place;
+        if (pending->key == 0 && translate_queue_place(record, &place) &&
+            (place.context != skipped.context || place.stream != skipped.stream))
+            pending->key = translate_as_pending(translator, record);
     }
 }
 
@@ -132,10 +152,13 @@ bool activity_reader_salvage(struct activity_reader *reader) {
         reader->stalled_since_ns = now_ns;
     reader->oldest_incomplete = oldest;
     reader->oldest_lent_ns = lent_ns;
-    if (reader->stalled_since_ns == 0)
-        return false;
+
+    // While the oldest work moves on, nothing behind it in its stream can have finished. Work on
+    // any other stream can, though CUPTI withholds its times.
+    bool is_stalled = reader->stalled_since_ns != 0;
+    struct queue_place moving = is_stalled ? (struct queue_place){0} : find_head(held, held_count);
     for (size_t i = 0; i < held_count; i++)
-        write_pending(&reader->translator, held[i]);
-    return now_ns - reader->stalled_since_ns > MIN_STALL_NS &&
+        write_pending(&reader->translator, held[i], moving);
+    return is_stalled && now_ns - reader->stalled_since_ns > MIN_STALL_NS &&
            (pending_count > MAX_STALLED_RECORDS || held_count > ACTIVITY_MAX_BUFFERS / 2);
 }

@@ -18,8 +18,9 @@ struct activity_reader {
 // Translates what is left in the buffers that CUPTI has given back.
 void activity_reader_drain(struct activity_reader *reader);
 
-// Looks into the buffers that CUPTI holds; call it once a tick. During a stall it also writes the
-// unfinished work as pending. Returns whether so much is held that a flush should be forced.
+// Looks into the buffers that CUPTI holds; call it once a tick. Work that may be stuck, or may have
+// finished out of turn, is written as pending. Returns whether so much is held that a flush should
+// be forced.
 bool activity_reader_salvage(struct activity_reader *reader);
 
 #endif

@@ -66,9 +66,8 @@ static void drain_host_events(struct worker *worker) {
 }
 
 static void tick(struct worker *worker, int64_t now_ns) {
-    activity_tick(&worker->activity);
     other_profilers_tick();
-    activity_drain(&worker->activity);
+    activity_tick(&worker->activity);
     drain_host_events(worker);
     bool is_due =
         worker->activity.stalled_since_ns && now_ns - worker->heartbeat_ns >= HEARTBEAT_NS;

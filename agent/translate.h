@@ -19,6 +19,13 @@ void translate_record(struct translator *translator, const uint32_t *record);
 // Whether a record that CUPTI has let go of is GPU work without an end time.
 bool translate_is_endless_work(const uint32_t *record);
 
+struct queue_place {
+    uint32_t context, stream, correlation;
+};
+
+// Returns false for a record that is no GPU work.
+bool translate_queue_place(const uint32_t *record, struct queue_place *place);
+
 // Writes GPU work as pending and returns its key. Returns 0 for any other record.
 int64_t translate_as_pending(struct translator *translator, const uint32_t *record);
 

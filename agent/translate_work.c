@@ -115,16 +115,26 @@ struct times {
     uint64_t start, end;
 };
 
-// Returns where a kind's start and end lie, or 0 if it is no GPU work.
+#define OFFSETS(record, part)                                                                      \
+    {                                                                                              \
+        offsetof(struct record, part start), offsetof(struct record, part context),                \
+            offsetof(struct record, correlation)                                                   \
+    }
+
+// Where each kind of GPU work has its start and end, its context and stream, and its correlation.
+static const struct offsets {
+    uint8_t times, queue, correlation;
+} WORK_OFFSETS[CUPTI_KIND_LIMIT] = {
+    [CUPTI_KIND_KERNEL] = OFFSETS(cupti_kernel, ),
+    [CUPTI_KIND_MEMCPY] = OFFSETS(cupti_memcpy, copy.),
+    [CUPTI_KIND_PEER_MEMCPY] = OFFSETS(cupti_peer_memcpy, copy.),
+    [CUPTI_KIND_MEMSET] = OFFSETS(cupti_memset, ),
+    [CUPTI_KIND_GRAPH] = OFFSETS(cupti_graph, ),
+};
+
+// Returns 0 for a kind that is no GPU work.
 static size_t times_offset(uint32_t kind) {
-    static const uint8_t OFFSETS[CUPTI_KIND_LIMIT] = {
-        [CUPTI_KIND_KERNEL] = offsetof(struct cupti_kernel, start),
-        [CUPTI_KIND_MEMCPY] = offsetof(struct cupti_copy, start),
-        [CUPTI_KIND_PEER_MEMCPY] = offsetof(struct cupti_copy, start),
-        [CUPTI_KIND_MEMSET] = offsetof(struct cupti_memset, start),
-        [CUPTI_KIND_GRAPH] = offsetof(struct cupti_graph, start),
-    };
-    return kind < CUPTI_KIND_LIMIT ? OFFSETS[kind] : 0;
+    return kind < CUPTI_KIND_LIMIT ? WORK_OFFSETS[kind].times : 0;
 }
 
 static struct times times_of(const uint32_t *record, uint32_t kind) {
@@ -157,6 +167,16 @@ void translate_work(struct translator *translator, const uint32_t *record, uint3
 bool translate_is_endless_work(const uint32_t *record) {
     uint32_t kind = cupti_kind_of(record);
     return times_offset(kind) && times_of(record, kind).end == 0;
+}
+
+bool translate_queue_place(const uint32_t *record, struct queue_place *place) {
+    uint32_t kind = cupti_kind_of(record);
+    if (!times_offset(kind))
+        return false;
+    const uint32_t *queue = record + WORK_OFFSETS[kind].queue / sizeof *record;
+    *place = (struct queue_place){queue[0], queue[1],
+                                  record[WORK_OFFSETS[kind].correlation / sizeof *record]};
+    return true;
 }
 
 int64_t translate_as_pending(struct translator *translator, const uint32_t *record) {

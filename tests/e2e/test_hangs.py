@@ -60,6 +60,22 @@ def test_an_end_that_we_see_recovers_the_other_streams(trace_of, pause, step, st
     assert trace.losses() == {"unfinished": 4}
 
 
+def test_work_that_overtook_a_moving_queue_survives_a_kill(trace_of):
+    trace = trace_of(
+        "init",
+        f"kernel progress={RUNNING} count=400 ns=5500000 name=slow",
+        f"kernel progress={WITHHELD} stream=8 count=50 name=quick",
+        "complete count=200 every_ms=5",
+        "signal",
+        status=-9,
+    )
+    assert trace.row("select count(*), count(duration_ns) from kernels where name = 'quick'") == (
+        50,
+        0,
+    )
+    assert "Never finished" not in trace.result.stderr
+
+
 def test_a_long_kernel_appears_once_with_its_duration(tmp_path):
     steps = [
         *HANG[:3],

@@ -53,6 +53,16 @@ def test_all_that_finished_250_ms_before_a_kill_is_there(scenario, number):
     assert trace.rows(ENDINGS) == [("signal", number)]
 
 
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, 0])
+def test_work_that_overtook_a_moving_queue_is_there(scenario, number):
+    trace = scenario("overtake", int(number), status=-number)
+    count, timed = trace.row("select count(*), count(duration_ns) from kernels where name = 'done'")
+    assert count == 500
+    assert timed == 500 or number == signal.SIGKILL
+    assert "Never finished" not in trace.result.stderr
+    assert trace.losses() == {} or number
+
+
 @pytest.mark.parametrize(("number", "untimed"), [(signal.SIGKILL, 5), (signal.SIGTERM, 4)])
 def test_a_hang_is_named(scenario, number, untimed):
     trace = scenario("hang", int(number), status=-number)

@@ -133,10 +133,15 @@ static void launch(const char *step) {
     }
 }
 
+// All work at once, or else `count` pieces, one every `every_ms`.
 static void complete(const char *step) {
-    (void)step;
-    if (cupti)
-        cupti->complete();
+    uint32_t count = NUMBER("count", 0);
+    if (cupti && count == 0)
+        cupti->complete(SIZE_MAX);
+    for (; cupti && count > 0; count--) {
+        usleep(1000 * NUMBER("every_ms", 0));
+        cupti->complete(1);
+    }
 }
 
 static void launch_graph(const char *step) {

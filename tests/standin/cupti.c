@@ -62,7 +62,7 @@ struct buffer {
 };
 
 struct incomplete {
-    struct incomplete *next;
+    struct incomplete *prev, *next;
     struct buffer *buffer;
     uint8_t *place;
     size_t bytes;
@@ -150,9 +150,9 @@ static void write_record(const void *record, size_t bytes, size_t stride, enum p
     uint32_t kind = *(const uint32_t *)record;
     if (progress != FINISHED) {
         struct incomplete *incomplete = malloc(sizeof *incomplete + bytes);
-        *incomplete = (struct incomplete){incompletes, current, place, bytes, progress};
+        *incomplete = (struct incomplete){NULL, NULL, current, place, bytes, progress};
         memcpy(incomplete->record, record, bytes);
-        incompletes = incomplete;
+        DL_APPEND(incompletes, incomplete);
         current->incomplete_count++;
         memset(place + offsetof(struct cupti_kernel, start), 0, 2 * sizeof(uint64_t));
         kind |= CUPTI_KIND_INCOMPLETE;
@@ -185,9 +185,10 @@ static void emit(const void *record, size_t bytes, enum progress progress) {
 }
 
 // Needs the lock.
-static void settle_incompletes(bool with_times) {
-    struct incomplete *incomplete, *next;
-    LL_FOREACH_SAFE (incompletes, incomplete, next) {
+static void settle_incompletes(size_t count, bool with_times) {
+    for (; incompletes && count > 0; count--) {
+        struct incomplete *incomplete = incompletes;
+        DL_DELETE(incompletes, incomplete);
         size_t times = offsetof(struct cupti_kernel, start);
         if (with_times || incomplete->progress == WITHHELD)
             memcpy(incomplete->place + times, incomplete->record + times, 2 * sizeof(uint64_t));
@@ -195,12 +196,11 @@ static void settle_incompletes(bool with_times) {
         incomplete->buffer->incomplete_count--;
         free(incomplete);
     }
-    incompletes = NULL;
 }
 
-static void complete(void) {
+static void complete(size_t count) {
     pthread_mutex_lock(&lock);
-    settle_incompletes(true);
+    settle_incompletes(count, true);
     pthread_mutex_unlock(&lock);
 }
 
@@ -365,7 +365,7 @@ int cuptiActivityFlushAll(uint32_t flags) {
     if (flags || (current && (current->incomplete_count == 0 || STANDIN_VERSION >= 130000)))
         current = NULL;
     if (flags == CUPTI_FLUSH_FORCED)
-        settle_incompletes(false);
+        settle_incompletes(SIZE_MAX, false);
     struct buffer *finished = take_finished(flags == CUPTI_FLUSH_FORCED);
     cupti_complete_callback *callback = return_buffer;
     pthread_mutex_unlock(&lock);

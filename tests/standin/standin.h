@@ -16,7 +16,7 @@ enum progress {
 struct standin {
     // Adds a record if its kind is enabled, cut or padded to the size that this version has.
     void (*emit)(const void *record, size_t bytes, enum progress progress);
-    void (*complete)(void);
+    void (*complete)(size_t count); // The oldest so many.
     void (*count_dropped)(size_t count);
     bool (*is_enabled)(uint32_t kind);
     // Gives a call's kind and callback id; returns whether it is traced.

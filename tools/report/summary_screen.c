@@ -13,8 +13,6 @@
 enum { DEFAULT_WIDTH = 100, MIN_WIDTH = 60, SCREEN_LINES = 24 };
 enum { MAX_GPUS = 8, MIN_KERNELS = 5, MAX_KERNELS = 10, MAX_HANGS = 2, MAX_LOSSES = 6 };
 
-#define IS_HANG "(pending_ns > 100e6 OR fault)"
-
 struct screen {
     sqlite3 *database;
     FILE *out;
@@ -134,14 +132,13 @@ static bool print_copies(const struct screen *screen) {
     return sql_finish(row);
 }
 
-// Work that was merely under way when the job was stopped is left to the list of losses.
 static bool print_hangs(const struct screen *screen) {
     sqlite3_stmt *row = sql_prepare(
         screen->database,
         "SELECT readable_name, pending_ns, stream_id, device_id, process_id,"
         " ifnull(', launched by ' || launch_call, ''), ifnull(' in range ' || range_name, ''),"
         " ifnull(queued, 'nothing'), iif(elsewhere_count, printf(' (and %,d without times on other"
-        " streams)', elsewhere_count), ''), fault FROM summary_hangs WHERE " IS_HANG);
+        " streams)', elsewhere_count), ''), fault FROM summary_hangs");
     int64_t count = 0;
     for (; sqlite3_step(row) == SQLITE_ROW; count++) {
         if (count >= MAX_HANGS)
@@ -208,7 +205,7 @@ bool summary_print_screen(sqlite3 *database, const char *path, FILE *out) {
                database, &other_lines,
                "SELECT 10 + min((SELECT count(*) FROM summary_gpus), ?)"
                " + (SELECT count(*) FROM summary_copies) + (SELECT count(*) FROM summary_losses)"
-               " + 4 * (SELECT count(*) FROM summary_hangs WHERE " IS_HANG ")",
+               " + 4 * (SELECT count(*) FROM summary_hangs)",
                MAX_GPUS + 1) &&
            print_title(&screen, path) && print_gpus(&screen) &&
            print_kernels(&screen, MIN(MAX(SCREEN_LINES - other_lines, MIN_KERNELS), MAX_KERNELS)) &&

@@ -46,13 +46,25 @@ FROM losses GROUP BY cause, detail ORDER BY min(time_ns) IS NULL, min(time_ns), 
 -- it has rows.
 CREATE TEMP TABLE summary_unfinished (
     name, readable_name, process_id, device_id, context_id, stream_id, sequence, launch_call,
-    pending_ns, range_name, fault
+    pending_ns, range_name, fault, correlation_id
 );
 CREATE INDEX temp.summary_unfinished_streams ON summary_unfinished (process_id, stream_id);
 INSERT INTO summary_unfinished
 SELECT name, readable_name, process_id, device_id, context_id, stream_id, sequence, launch_call,
-    pending_ns, range_name, fault
+    pending_ns, range_name, fault, correlation_id
 FROM unfinished WHERE EXISTS (SELECT 1 FROM unfinished_work);
+
+-- Processes in which earlier work was still ending: theirs was merely under way, or in a long queue.
+CREATE TEMP TABLE summary_moving AS
+SELECT DISTINCT process_id FROM (SELECT 1 FROM unfinished_work LIMIT 1) CROSS JOIN (
+    SELECT process_id, correlation_id, start_ns + duration_ns AS end_ns FROM kernel_events
+    UNION ALL SELECT process_id, correlation_id, start_ns + duration_ns FROM memcpy_events
+    UNION ALL SELECT process_id, correlation_id, start_ns + duration_ns FROM graph_events
+) e CROSS JOIN (
+    SELECT process_id, correlation_id, last_seen_ns
+    FROM summary_unfinished JOIN processes USING (process_id) WHERE sequence = 0 LIMIT -1
+) h USING (process_id)
+WHERE e.correlation_id <= h.correlation_id AND e.end_ns > h.last_seen_ns - 100e6;
 
 CREATE TEMP VIEW summary_hangs AS
 SELECT *,
@@ -66,7 +78,9 @@ SELECT *,
             OR (stream_id IS h.stream_id AND context_id IS h.context_id AND sequence > 0))
         GROUP BY readable_name ORDER BY min(sequence) LIMIT 20
     )) AS queued
-FROM summary_unfinished h WHERE sequence = 0 ORDER BY pending_ns DESC;
+FROM summary_unfinished h
+WHERE sequence = 0 AND (fault OR (pending_ns > 100e6 AND process_id NOT IN summary_moving))
+ORDER BY pending_ns DESC;
 
 CREATE TEMP VIEW summary_rows (section, name, device_id, count, duration_ns, percent, bytes) AS
 SELECT 'gpu_busy', name, device_id, NULL, busy_ns, round(percent, 2), NULL FROM summary_gpus

@@ -79,6 +79,25 @@ static void signal_while_busy() {
     raise(static_cast<int>(number));
 }
 
+// Two threads, so that their records lie in different buffers. The quick one's work finishes far
+// ahead of the slow one's, whose queue keeps moving until the signal.
+static void overtake() {
+    cudaStream_t slow = new_stream(), quick = new_stream();
+    finish(0);
+    other<<<1, 1, 0, quick>>>();
+    std::thread([=] {
+        for (int i = 0; i < 800; i++)
+            lasting<<<1, 1, 0, slow>>>(SECOND_NS / 500);
+    }).join();
+    for (int i = 0; i < 500; i++)
+        done<<<1, 1, 0, quick>>>();
+    CHECK(cudaStreamSynchronize(quick));
+    usleep(250000);
+    if (number)
+        raise(static_cast<int>(number));
+    CHECK(cudaDeviceSynchronize());
+}
+
 static void hang(uint64_t ns) {
     cudaStream_t stream = new_stream(), beside = new_stream();
     finish(0);
@@ -205,6 +224,8 @@ int main(int argc, char **argv) {
         launch_for_ever();
     } else if (scenario == "signal_while_busy") {
         signal_while_busy();
+    } else if (scenario == "overtake") {
+        overtake();
     } else if (scenario == "hang") {
         finish(0);
         signal_after(1500);
