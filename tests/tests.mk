@@ -43,6 +43,9 @@ $(BUILD)/tests/bench/floor.o: PIC = -fPIC
 $(BUILD)/tests/bench/floor.so: $(BUILD)/tests/bench/floor.o $(BUILD)/tests/parts.a
 	@$(LINK) -shared $^ -lzstd -Wl,-z,nodelete -o $@
 
+$(BUILD)/tests/bench/sampler.so: tests/bench/sampler.c
+	@$(LINK) -Iinclude -shared -fPIC $< -o $@
+
 $(BUILD)/tests/bench/synthetic: $(BUILD)/tests/bench/synthetic.o $(BUILD)/tests/parts.a
 	@$(LINK) $^ -lzstd -lm -o $@
 
@@ -51,7 +54,7 @@ $(BUILD)/tests/bench/synthetic: $(BUILD)/tests/bench/synthetic.o $(BUILD)/tests/
 test-programs: all $(STANDINS) $(BUILD)/tests/app $(BUILD)/tests/unit_tests \
 	$(if $(HAS_TOOLKIT),$(BUILD)/tests/nvtx_client)
 gpu-programs: all $(GPU_PROGRAMS)
-bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so)
+bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so sampler.so)
 
 run-tests: test-programs
 	$(FIXED_ADDRESSES) $(BUILD)/tests/unit_tests

@@ -5,9 +5,10 @@ import statistics
 import sys
 from pathlib import Path
 
+import libraries
 from support import BUILD, GPUTAP, Trace, find_nsys, nsys_command, run
 from tables import print_row, print_table_head
-from turns import Contestant, added, play
+from turns import Contestant, added, compare, play
 
 LOOPS = BUILD / "tests/bench/loops"
 FLOOR = {"CUDA_INJECTION64_PATH": str(BUILD / "tests/bench/floor.so")}
@@ -19,6 +20,8 @@ SUITES = {
     "cupy": "cupy_solver",
 }
 COLUMNS = ["untraced again", "floor", "gputap", "nsys", "torch.profiler"]
+COMPARED = ["gpt2_decode", "gpt2_training", "jax_training", "cupy_solver", "launch", "graph_node"]
+PROFILED = ["gpt2_decode", "launch", "graph_node"]
 
 
 def variants(suite, folder):
@@ -49,9 +52,21 @@ def time_workload(groups, workload, rounds):
     baseline = times["untraced"]
     cells = [describe(times.get(name), baseline) for name in COLUMNS]
     print_row(workload, f"{statistics.median(baseline):,.0f} ns", *cells)
+    return times
 
 
-def run_suite(suite, rounds, copies, folder):
+def print_comparisons(results):
+    peers = COLUMNS[1:2] + COLUMNS[3:]
+    title = "The time that gputap adds, as a multiple of what each other adds (90% interval)"
+    print_table_head(title, "Workload", *peers)
+    for workload, times in results.items():
+        ratios = (compare(times, "gputap", peer) if peer in times else None for peer in peers)
+        print_row(
+            workload, *("{1:.2f} ({0:.2f} to {2:.2f})".format(*r) if r else "" for r in ratios)
+        )
+
+
+def run_suite(suite, rounds, copies, folder, results, profiles):
     """Two processes of one variant differ by some percent, so each variant runs in several."""
     program = [LOOPS] if suite == "loops" else [*PYTHON, suite]
     run(*program)
@@ -64,7 +79,15 @@ def run_suite(suite, rounds, copies, folder):
         for contestant in sum(groups, []):  # So that none is timed while another starts.
             contestant.take_turn(SUITES[suite].split()[0])
         for workload in SUITES[suite].split():
-            time_workload(groups, workload, rounds)
+            times = time_workload(groups, workload, rounds)
+            if workload in COMPARED:
+                results[workload] = times
+            if workload in PROFILED:
+                profiles += [
+                    (workload, contestant.name, libraries.sample(contestant, workload))
+                    for contestant in groups[0]
+                    if contestant.name in ("untraced", "gputap", "nsys")
+                ]
             if workload == "launch_8_threads":
                 peaks = ", ".join(f"{c.name} {c.peak_mib():.0f}" for c in groups[0])
                 notes.append(f"Peak memory with 8 launching threads, in MiB: {peaks}.")
@@ -85,10 +108,12 @@ def is_available(suite):
 def measure(suites, rounds, copies, folder):
     title = f"Time added to each operation: median (quartiles) of {rounds} paired turns"
     print_table_head(title, "Workload", "untraced", *COLUMNS)
-    notes = []
+    notes, results, profiles = [], {}, []
     for suite in suites:
         if is_available(suite):
-            notes += run_suite(suite, rounds, copies, folder / suite)
+            notes += run_suite(suite, rounds, copies, folder / suite, results, profiles)
         else:
             notes.append(f"The {suite} suite is skipped: its packages are not installed.")
+    print_comparisons(results)
+    libraries.print_profiles(profiles)
     print("", *notes, sep="\n")

@@ -4,6 +4,7 @@ Run one after another, variants differ by more than the tracers cost. So all sta
 pinned to the same core, and take short turns in random order; each round gives one ratio.
 """
 
+import math
 import os
 import random
 import select
@@ -12,6 +13,9 @@ import subprocess
 import time
 from pathlib import Path
 
+from support import BUILD
+
+SAMPLER = BUILD / "tests/bench/sampler.so"  # It does nothing until it is asked to.
 START_LIMIT_S = 300
 WARM_UP_ROUNDS = 2
 
@@ -20,6 +24,8 @@ class Contestant:
     def __init__(self, name, prefix, environment, program, folder):
         self.name = name
         self.log = folder / f"{name}.log"
+        self.samples = folder / f"{name}.samples"
+        sampler = {"LD_PRELOAD": str(SAMPLER), "BENCH_SAMPLES": str(self.samples)}
         fifos = [folder / f"{name}.{end}" for end in ("requests", "replies")]
         for fifo in fifos:
             os.mkfifo(fifo)
@@ -28,7 +34,7 @@ class Contestant:
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [str(word) for word in (*prefix, *program, *fifos, core)],
-                env={**os.environ, **environment},
+                env={**os.environ, **sampler, **environment},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -65,3 +71,19 @@ def play(contestants, workload, rounds):
 def added(times, baseline):
     """Returns the quartiles of the time added in each round, as a share of the baseline's."""
     return statistics.quantiles([a / b - 1 for a, b in zip(times, baseline, strict=True)], n=4)
+
+
+def compare(times, name, peer):
+    """Returns the ratio of their median added times, between the ends of its bootstrap interval."""
+
+    def ratio(rounds):
+        ours, theirs = (
+            statistics.median(times[who][i] / times["untraced"][i] - 1 for i in rounds)
+            for who in (name, peer)
+        )
+        return ours / theirs if theirs else math.inf
+
+    rounds, chance = range(len(times[name])), random.Random(0)
+    spread = [ratio(chance.choices(rounds, k=len(rounds))) for _ in range(1000)]
+    low, *_, high = statistics.quantiles(spread, n=20)
+    return low, ratio(rounds), high

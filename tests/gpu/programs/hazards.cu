@@ -41,6 +41,7 @@ static cudaStream_t new_stream() {
 // Also loads every kernel, since loading one would wait for a kernel that never ends.
 static void finish(int count) {
     cudaFuncAttributes unused;
+    CHECK(cudaFuncGetAttributes(&unused, done));
     CHECK(cudaFuncGetAttributes(&unused, other));
     CHECK(cudaFuncGetAttributes(&unused, lasting));
     for (int i = 0; i < count; i++)
@@ -92,6 +93,7 @@ static void overtake() {
     for (int i = 0; i < 500; i++)
         done<<<1, 1, 0, quick>>>();
     CHECK(cudaStreamSynchronize(quick));
+    CHECK(cudaStreamQuery(slow) != cudaErrorNotReady);
     usleep(250000);
     if (number)
         raise(static_cast<int>(number));
