@@ -27,7 +27,7 @@ includes = $(INCLUDES_$(firstword $(subst /, ,$1)))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $1))
 AGENT_OBJECTS = $(call objects,agent/*.c)
 COMMAND_OBJECTS = $(call objects,schema/*.c collector/*.c tools/*.c tools/*/*.c)
-COMMAND_LIBRARIES = -lsqlite3 -lzstd -liberty
+COMMAND_LIBRARIES = -lsqlite3 -lzstd -liberty -lm
 
 .PHONY: all clean demo test test-gpu test-abi fuzz bench lint format docs dependencies
 .DELETE_ON_ERROR:
@@ -40,11 +40,16 @@ dependencies:
 $(BUILD)/%.o: %.c Makefile | dependencies
 	@mkdir -p $(@D)
 	@echo "CC $<"
-	@$(CC) $(BASE_FLAGS) $(call includes,$<) $(PIC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	@$(CC) $(BASE_FLAGS) $(call includes,$<) $(OWN_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/schema/trace.o: $(wildcard schema/*.sql)
-$(BUILD)/tools/report/summary.o: $(wildcard tools/report/*.sql)
-$(AGENT_OBJECTS): PIC = -fPIC -fvisibility=hidden
+$(filter $(BUILD)/tools/report/%,$(COMMAND_OBJECTS)): $(wildcard tools/report/*.sql tools/report/*/*.sql)
+$(BUILD)/tools/analysis/analysis.o: $(wildcard tools/analysis/*.sql)
+$(filter $(BUILD)/tools/nsys/%,$(COMMAND_OBJECTS)): $(wildcard tools/nsys/*.sql)
+$(BUILD)/collector/nsys_import.o: $(wildcard collector/*.sql)
+# Sums of a damaged trace's times may overflow.
+$(filter $(BUILD)/tools/%,$(COMMAND_OBJECTS)): OWN_FLAGS = -fwrapv
+$(AGENT_OBJECTS): OWN_FLAGS = -fPIC -fvisibility=hidden
 
 $(BUILD)/gputap: $(COMMAND_OBJECTS)
 	@echo "LD $@"

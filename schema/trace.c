@@ -25,47 +25,6 @@ struct database_header {
     uint32_t application_id;
 };
 
-bool sql_run(sqlite3 *database, const char *script) {
-    return sqlite3_exec(database, script, NULL, NULL, NULL) == SQLITE_OK || fail_database(database);
-}
-
-sqlite3_stmt *sql_prepare(sqlite3 *database, const char *sql) {
-    sqlite3_stmt *statement = NULL;
-    if (sqlite3_prepare_v2(database, sql, -1, &statement, NULL) != SQLITE_OK)
-        say_database_error(database);
-    return statement;
-}
-
-bool sql_step_once(sqlite3_stmt *statement) {
-    sqlite3_step(statement);
-    return sqlite3_reset(statement) == SQLITE_OK || fail_database(sqlite3_db_handle(statement));
-}
-
-bool sql_finish(sqlite3_stmt *statement) {
-    if (!statement)
-        return false;
-    sqlite3 *database = sqlite3_db_handle(statement);
-    return sqlite3_finalize(statement) == SQLITE_OK || fail_database(database);
-}
-
-int64_t sql_column_integer(sqlite3_stmt *statement, int column) {
-    return sqlite3_column_type(statement, column) == SQLITE_NULL
-               ? RECORD_NULL
-               : sqlite3_column_int64(statement, column);
-}
-
-bool sql_integers(sqlite3 *database, const char *sql, const int64_t *parameters, size_t count,
-                  int64_t *result) {
-    sqlite3_stmt *statement = sql_prepare(database, sql);
-    for (size_t i = 0; statement && i < count; i++)
-        if (parameters[i] != RECORD_NULL)
-            sqlite3_bind_int64(statement, (int)i + 1, parameters[i]);
-    bool has_row = statement && sqlite3_step(statement) == SQLITE_ROW;
-    if (result)
-        *result = has_row ? sql_column_integer(statement, 0) : RECORD_NULL;
-    return sql_finish(statement);
-}
-
 static sqlite3 *open_database(const char *path, int flags) {
     // SQLite gives names such as ":memory:" and "file:..." meanings of their own.
     char *plain_path = need(sqlite3_mprintf("%s%s", path[0] == '/' ? "" : "./", path));

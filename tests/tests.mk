@@ -39,7 +39,7 @@ $(BUILD)/tests/bench/%: tests/bench/%.cu
 	@mkdir -p $(@D)
 	$(NVCC) -O2 $< -o $@
 
-$(BUILD)/tests/bench/floor.o: PIC = -fPIC
+$(BUILD)/tests/bench/floor.o: OWN_FLAGS = -fPIC
 $(BUILD)/tests/bench/floor.so: $(BUILD)/tests/bench/floor.o $(BUILD)/tests/parts.a
 	@$(LINK) -shared $^ -lzstd -Wl,-z,nodelete -o $@
 

@@ -73,7 +73,7 @@ int query_main(int argc, char **argv) {
     bool ok = database && sql_run(database, "PRAGMA cache_size = -32768") &&
               prepare_query(database, arguments.sql, &query);
     if (ok) {
-        render_rows(query, arguments.format, stdout);
+        render_rows(query, arguments.format, NUMBERS_EXACT, stdout);
         fflush(stdout);
         ok = (sqlite3_reset(query) == SQLITE_OK || report_sql_error(database)) &&
              loss_warning_print(database, arguments.trace);

@@ -5,7 +5,7 @@
 #include "job.h"
 #include "loss_warning.h"
 #include "progress.h"
-#include "report/summary.h"
+#include "report/print.h"
 #include "spool_listing.h"
 #include "trace.h"
 #include "trace_file.h"
@@ -197,7 +197,7 @@ static bool print_outcome(const struct recording *recording) {
               sql_value(database, &process_count, "SELECT count(*) FROM process_keys");
     if (ok && process_count > 0)
         ok = arguments->quiet ? loss_warning_print(database, path)
-                              : summary_print(database, path, FORMAT_TABLE, stderr);
+                              : report_print_summary(database, path, stderr);
     if (recording->is_left_to_other_profiler)
         say("nothing was traced: CUDA loads only one profiler, and this was left to the other");
     else if (ok && cuda_count == 0)

@@ -9,23 +9,40 @@
 #define FORMAT_WORDS "table|csv|json"
 enum format { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON };
 
+// How numbers are written. A column's name tells what they measure.
+enum numbers {
+    NUMBERS_EXACT,      // A real has as many digits as read back the same.
+    NUMBERS_WITH_UNITS, // *_ns, *bytes and *count as people read them.
+    NUMBERS_AS_NSYS,    // A real has three decimals in megabytes, and otherwise one.
+};
+
 // Steps the statement to its end, in bounded memory. The caller finalizes it, and so learns of any
 // error; after one, the output is left visibly unfinished.
-void render_rows(sqlite3_stmt *statement, enum format format, FILE *out);
+void render_rows(sqlite3_stmt *statement, enum format format, enum numbers numbers, FILE *out);
 
 // For the renderers, one file each.
-void render_table(sqlite3_stmt *statement, FILE *out);
-void render_csv(sqlite3_stmt *statement, FILE *out);
-void render_json(sqlite3_stmt *statement, FILE *out);
+struct rows {
+    sqlite3_stmt *statement;
+    int column_count;
+    struct column_form {
+        enum { FORM_EXACT, FORM_TIME, FORM_BYTES, FORM_COUNT, FORM_TENTHS, FORM_THOUSANDTHS } form;
+        char *title; // Fit for a terminal.
+    } *columns;
+    FILE *out;
+};
 
-// A value as UTF-8 text: a real with as many digits as read back the same, a blob in hexadecimal
-// and NULL as empty.
+void render_table(const struct rows *rows);
+void render_csv(const struct rows *rows);
+void render_json(const struct rows *rows);
+
+// A value as UTF-8 text: a blob in hexadecimal and NULL as empty.
 struct value {
     int type;
     const char *text; // Until the statement's next step.
     char *to_free;    // Mostly NULL.
+    char room[40];
 };
 
-struct value render_value(sqlite3_stmt *statement, int column, bool for_terminal);
+void render_value(const struct rows *rows, int column, bool for_terminal, struct value *value);
 
 #endif

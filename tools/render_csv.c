@@ -1,7 +1,5 @@
 #include "render.h"
 
-#include "text.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,31 +10,32 @@ static void print_text(const char *text, FILE *out) {
         putc_unlocked('"', out);
     if (*text && strchr("=+-@\t\r", *text)) // A spreadsheet would run it as a formula.
         putc_unlocked('\'', out);
-    for (; *text; text++) {
-        if (*text == '"')
-            putc_unlocked('"', out);
-        putc_unlocked(*text, out);
+    for (const char *quote; is_quoted && (quote = strchr(text, '"')); text = quote + 1) {
+        fwrite_unlocked(text, 1, (size_t)(quote + 1 - text), out);
+        putc_unlocked('"', out);
     }
+    fputs_unlocked(text, out);
     if (is_quoted)
         putc_unlocked('"', out);
 }
 
-void render_csv(sqlite3_stmt *statement, FILE *out) {
+void render_csv(const struct rows *rows) {
+    FILE *out = rows->out;
     bool is_terminal = isatty(fileno(out));
-    int count = sqlite3_column_count(statement);
+    int count = rows->column_count;
     for (int column = 0; column < count; column++) {
-        char *name = text_for_terminal(sqlite3_column_name(statement, column));
-        print_text(name, out);
+        print_text(rows->columns[column].title, out);
         putc_unlocked(column + 1 < count ? ',' : '\n', out);
-        free(name);
     }
-    while (!ferror_unlocked(out) && sqlite3_step(statement) == SQLITE_ROW) {
+    while (!ferror_unlocked(out) && sqlite3_step(rows->statement) == SQLITE_ROW) {
         for (int column = 0; column < count; column++) {
-            struct value value = render_value(statement, column, is_terminal);
+            struct value value;
+            render_value(rows, column, is_terminal, &value);
             if (value.type == SQLITE_TEXT)
                 print_text(value.text, out);
             else
-                fputs_unlocked(value.text, out);
+                for (const char *digit = value.text; *digit; digit++)
+                    putc_unlocked(*digit, out);
             putc_unlocked(column + 1 < count ? ',' : '\n', out);
             free(value.to_free);
         }

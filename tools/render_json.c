@@ -21,20 +21,24 @@ static void print_string(const char *text, FILE *out) {
     putc_unlocked('"', out);
 }
 
-static void print_value(sqlite3_stmt *statement, int column, FILE *out) {
-    struct value value = render_value(statement, column, false);
+static void print_value(const struct rows *rows, int column) {
+    FILE *out = rows->out;
+    struct value value;
+    render_value(rows, column, false, &value);
     if (value.type == SQLITE_TEXT || value.type == SQLITE_BLOB)
         print_string(value.text, out);
     else if (value.type == SQLITE_NULL ||
-             (value.type == SQLITE_FLOAT && !isfinite(sqlite3_column_double(statement, column))))
+             (value.type == SQLITE_FLOAT && !isfinite(sqlite3_column_double(rows->statement, column))))
         fputs_unlocked("null", out);
     else
         fputs_unlocked(value.text, out);
     free(value.to_free);
 }
 
-void render_json(sqlite3_stmt *statement, FILE *out) {
-    int count = sqlite3_column_count(statement), result = SQLITE_ROW;
+void render_json(const struct rows *rows) {
+    sqlite3_stmt *statement = rows->statement;
+    FILE *out = rows->out;
+    int count = rows->column_count, result = SQLITE_ROW;
     char **names = need(calloc((size_t)count, sizeof *names));
     for (int column = 0; column < count; column++)
         names[column] = text_as_utf8(sqlite3_column_name(statement, column));
@@ -46,7 +50,7 @@ void render_json(sqlite3_stmt *statement, FILE *out) {
         for (int column = 0; column < count; column++) {
             print_string(names[column], out);
             fputs_unlocked(": ", out);
-            print_value(statement, column, out);
+            print_value(rows, column);
             fputs_unlocked(column + 1 < count ? ", " : "}", out);
         }
     }

@@ -11,7 +11,7 @@
 enum { SAMPLE_ROWS = 1000, MAX_COLUMN_WIDTH = 100 };
 
 struct table {
-    sqlite3_stmt *statement;
+    const struct rows *rows;
     FILE *out;
     size_t column_count;
     struct column {
@@ -22,7 +22,8 @@ struct table {
 
 static void read_row(const struct table *table, char **cells) {
     for (size_t column = 0; column < table->column_count; column++) {
-        struct value value = render_value(table->statement, (int)column, true);
+        struct value value;
+        render_value(table->rows, (int)column, true, &value);
         cells[column] = value.to_free ? value.to_free : need(strdup(value.text));
     }
 }
@@ -59,12 +60,14 @@ static void print_rule(const struct table *table) {
     }
 }
 
-void render_table(sqlite3_stmt *statement, FILE *out) {
-    size_t count = (size_t)sqlite3_column_count(statement), row_count = 1;
-    struct table table = {statement, out, count, need(calloc(count, sizeof(struct column)))};
+void render_table(const struct rows *rows) {
+    sqlite3_stmt *statement = rows->statement;
+    FILE *out = rows->out;
+    size_t count = (size_t)rows->column_count, row_count = 1;
+    struct table table = {rows, out, count, need(calloc(count, sizeof(struct column)))};
     char **cells = need(calloc((SAMPLE_ROWS + 1) * count, sizeof *cells));
     for (size_t i = 0; i < count; i++)
-        cells[i] = text_for_terminal(sqlite3_column_name(statement, (int)i));
+        cells[i] = need(strdup(rows->columns[i].title));
     widen_columns(&table, cells);
     for (; row_count <= SAMPLE_ROWS && sqlite3_step(statement) == SQLITE_ROW; row_count++) {
         for (size_t i = 0; i < count; i++)

@@ -1,42 +1,109 @@
 #include "commands.h"
-#include "report/summary.h"
+#include "report/print.h"
 #include "shared_options.h"
 #include "trace.h"
 
+#include <string.h>
+
+enum { KEY_LIST = 0x100 };
+
 struct arguments {
     const char *trace;
+    ARRAY(struct report_request) requests;
+    struct filter filter;
     enum format format;
+    bool lists;
 };
+
+static const struct argp_option OPTIONS[] = {
+    {"report", 'r', "NAME[,NAME...]", 0, "The report to print (default: summary)", 0},
+    {"list", KEY_LIST, NULL, 0, "List the reports", 0},
+    {0},
+};
+
+static void add_request(struct argp_state *state, char *name) {
+    struct arguments *arguments = state->input;
+    char *form = name;
+    struct report_request request = {.report = report_find(strsep(&form, ":"))};
+    if (!request.report)
+        argp_error(state, "there is no report '%s'; --list names them", name);
+    else if (form && !request.report->takes_name_forms)
+        argp_error(state, "the report %s takes no ':%s'", name, form);
+    else if (form)
+        request.name_form = shared_options_choose(state, name, NAME_FORM_WORDS, form);
+    array_push(arguments->requests) = request;
+}
 
 static error_t parse(int key, char *argument, struct argp_state *state) {
     struct arguments *arguments = state->input;
-    if (key == ARGP_KEY_INIT)
+    if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &arguments->format;
-    else if (key == ARGP_KEY_ARG && state->arg_num == 0)
+        state->child_inputs[1] = &arguments->filter;
+    } else if (key == 'r') {
+        for (char *name; (name = strtok_r(argument, ", \t\r\n", &argument));)
+            add_request(state, name);
+    } else if (key == KEY_LIST) {
+        arguments->lists = true;
+    } else if (key == ARGP_KEY_ARG && state->arg_num == 0) {
         arguments->trace = argument;
-    else if (key == ARGP_KEY_NO_ARGS)
+    } else if (key == ARGP_KEY_END && !arguments->trace && !arguments->lists) {
         argp_error(state, "name a trace");
-    else
+    } else if (key == ARGP_KEY_END && arguments->requests.count > 1 && arguments->format == FORMAT_JSON) {
+        argp_error(state, "JSON holds one report; ask for one at a time");
+    } else {
         return ARGP_ERR_UNKNOWN;
+    }
     return 0;
 }
 
 static const struct argp ARGP = {
+    .options = OPTIONS,
     .parser = parse,
-    .args_doc = "DB",
-    .children = (const struct argp_child[]){{.argp = &FORMAT_ARGP}, {0}},
-    .doc = "Summarise a trace: how busy each GPU was, its peak memory, the kernels that took "
-           "longest, copies, and anything that was lost.\v"
-           "A GPU is busy while any kernel, copy or memset runs on it, and idle for the rest of "
-           "the time from its first to its last. The table fits one screen; CSV and JSON hold "
-           "every row, with full kernel names.",
+    .args_doc = "DB\n--list",
+    .children = (const struct argp_child[]){{.argp = &FORMAT_ARGP}, {.argp = &FILTER_ARGP, .group = 1}, {0}},
+    .doc = "Print the summary of a trace, or other reports on it.\v"
+           "Tables have units and short kernel names; CSV and JSON have nanoseconds, bytes and full "
+           "names. docs/reports.md describes every report.\n\n"
+           "Examples:\n"
+           "  gputap report trace.db -r advice\n"
+           "  gputap report trace.db -r kernels --range backward --from 2s\n"
+           "  gputap report trace.db -r cuda_gpu_kern_sum:base --format csv",
 };
+
+static bool print_list(enum format format) {
+    sqlite3 *database;
+    sqlite3_stmt *rows = NULL;
+    if (sqlite3_open(":memory:", &database) == SQLITE_OK && report_list(database) &&
+        (rows = sql_prepare(database, "SELECT * FROM report_list")))
+        render_rows(rows, format, NUMBERS_EXACT, stdout);
+    bool ok = sql_finish(rows);
+    sqlite3_close(database);
+    return ok;
+}
+
+static bool print_reports(struct arguments *arguments) {
+    if (arguments->requests.count == 0)
+        array_push(arguments->requests) = (struct report_request){.report = report_find("summary")};
+    bool ok = true;
+    for (size_t i = 0; ok && i < arguments->requests.count; i++) {
+        struct report_request *request = &arguments->requests.items[i];
+        request->filter = arguments->filter;
+        request->format = arguments->format;
+        sqlite3 *database = trace_open_to_read(arguments->trace);
+        if (i > 0)
+            putchar('\n');
+        if (database && arguments->requests.count > 1 && arguments->format == FORMAT_TABLE)
+            printf("== %s\n\n", request->report->name);
+        ok = database && report_print(database, arguments->trace, request, stdout);
+        sqlite3_close(database);
+    }
+    return ok;
+}
 
 int report_main(int argc, char **argv) {
     struct arguments arguments = {0};
     argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
-    sqlite3 *database = trace_open_to_read(arguments.trace);
-    bool ok = database && summary_print(database, arguments.trace, arguments.format, stdout);
-    sqlite3_close(database);
+    bool ok = arguments.lists ? print_list(arguments.format) : print_reports(&arguments);
+    free(arguments.requests.items);
     return ok ? 0 : EXIT_ERROR;
 }

@@ -1,6 +1,7 @@
 #include "units.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 struct quantity units_count(int64_t count) {
@@ -19,9 +20,9 @@ struct quantity units_count(int64_t count) {
 // Three significant digits, in the first unit that keeps the number below 1,000.
 static struct quantity scale(double value, double step, const char *const *units) {
     const char *const *unit = units;
-    for (; value >= 999.5 && unit[1]; unit++)
+    for (; fabs(value) >= 999.5 && unit[1]; unit++)
         value /= step;
-    int decimals = unit == units || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    int decimals = unit == units || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
     struct quantity quantity;
     snprintf(quantity.text, sizeof quantity.text, "%.*f %s", decimals, value, *unit);
     return quantity;

@@ -1,6 +1,6 @@
 // Any bytes as a frame's uncompressed payload, through the decoder, the trace writer and the
 // summary. The checksums are left out of the way: they only tell damage from intent.
-#include "report/summary.h"
+#include "report/print.h"
 #include "trace.h"
 #include "trace_writer.h"
 
@@ -24,7 +24,7 @@ static void store(struct decoded_frame *frame) {
                  "PRAGMA journal_mode = MEMORY; BEGIN; INSERT INTO process_keys VALUES (1, 1)") ||
         !trace_writer_store(writer, &source, frame, false))
         abort(); // What decodes must be storable, or one frame could stop a whole collection.
-    summary_print(database, "", FORMAT_TABLE, stdout);
+    report_print_summary(database, "", stdout);
     frame_source_forget_ids(&source);
     trace_writer_destroy(writer);
     sqlite3_close(database);

@@ -1,7 +1,7 @@
-#include "summary.h"
+#include "screens.h"
 
 #include "text.h"
-#include "trace.h"
+#include "sql.h"
 #include "units.h"
 
 #include <inttypes.h>
@@ -12,6 +12,7 @@
 
 enum { DEFAULT_WIDTH = 100, MIN_WIDTH = 60, SCREEN_LINES = 24 };
 enum { MAX_GPUS = 8, MIN_KERNELS = 5, MAX_KERNELS = 10, MAX_HANGS = 2, MAX_LOSSES = 6 };
+enum { MAX_ADVICE = 3 };
 
 struct screen {
     sqlite3 *database;
@@ -33,11 +34,6 @@ static void print_line(const struct screen *screen, bool cut, const char *format
     free(line);
 }
 
-static const char *text_at(sqlite3_stmt *row, int column) {
-    const char *text = (const char *)sqlite3_column_text(row, column);
-    return text ? text : "";
-}
-
 static struct quantity count_at(sqlite3_stmt *row, int column) {
     return units_count(sqlite3_column_int64(row, column));
 }
@@ -55,7 +51,7 @@ static bool print_title(const struct screen *screen, const char *path) {
         screen->database, "SELECT count(*), max(ifnull(end_ns, last_seen_ns)) - min(start_ns),"
                           " iif(count(DISTINCT name) = 1, min(name) || ', ', '') FROM processes");
     if (sqlite3_step(row) == SQLITE_ROW)
-        print_line(screen, false, "%s: %s%s process%s, %s", path, text_at(row, 2),
+        print_line(screen, false, "%s: %s%s process%s, %s", path, sql_column_text(row, 2),
                    count_at(row, 0).text, sqlite3_column_int64(row, 0) == 1 ? "" : "es",
                    time_at(row, 1).text);
     return sql_finish(row);
@@ -73,7 +69,7 @@ static bool print_gpus(const struct screen *screen) {
         if (count < MAX_GPUS)
             print_line(screen, true, "%5.1f%%  %9s  %9s  %11s  %s: %s",
                        sqlite3_column_double(row, 0), time_at(row, 1).text, time_at(row, 2).text,
-                       bytes_at(row, 3).text, text_at(row, 4), text_at(row, 5));
+                       bytes_at(row, 3).text, sql_column_text(row, 4), sql_column_text(row, 5));
     }
     if (count > MAX_GPUS)
         fprintf(screen->out, "%43s(%s more GPUs)\n", "", units_count(count - MAX_GPUS).text);
@@ -98,7 +94,7 @@ static bool print_kernels(const struct screen *screen, int64_t max_rows) {
             fprintf(screen->out, "\n%6s  %9s  %9s  %11s  Kernel\n", "Share", "Total", "Average",
                     "Count");
         if (shown < max_rows) {
-            print_kernel(screen, percent, total_ns, count, text_at(row, 3));
+            print_kernel(screen, percent, total_ns, count, sql_column_text(row, 3));
             shown++;
         } else {
             others++;
@@ -127,7 +123,18 @@ static bool print_copies(const struct screen *screen) {
                     "Count");
         print_line(screen, true, "%6.1f  %9s  %9s  %11s  %s", sqlite3_column_double(row, 4),
                    time_at(row, 0).text, bytes_at(row, 1).text, count_at(row, 2).text,
-                   text_at(row, 3));
+                   sql_column_text(row, 3));
+    }
+    return sql_finish(row);
+}
+
+static bool print_advice(const struct screen *screen) {
+    sqlite3_stmt *row = sql_prepare_format(screen->database, "SELECT percent, stake_ns, title, hint FROM advice LIMIT %d", MAX_ADVICE);
+    for (bool is_first = true; sqlite3_step(row) == SQLITE_ROW; is_first = false) {
+        if (is_first)
+            fprintf(screen->out, "\n%6s  %9s  Advice (`gputap report -r advice` gives the evidence)\n", "Share", "At stake");
+        print_line(screen, true, "%5.1f%%  %9s  %s: %s", sqlite3_column_double(row, 0), time_at(row, 1).text,
+                   sql_column_text(row, 2), sql_column_text(row, 3));
     }
     return sql_finish(row);
 }
@@ -147,15 +154,15 @@ static bool print_hangs(const struct screen *screen) {
         if (sqlite3_column_type(row, 9) != SQLITE_NULL) {
             print_line(screen, true,
                        "GPU fault (CUDA error %s) in process %s. One of these caused it:",
-                       text_at(row, 9), text_at(row, 4));
-            print_line(screen, true, "  %s", text_at(row, 7));
+                       sql_column_text(row, 9), sql_column_text(row, 4));
+            print_line(screen, true, "  %s", sql_column_text(row, 7));
             continue;
         }
-        print_line(screen, true, "Never finished: %s", text_at(row, 0));
+        print_line(screen, true, "Never finished: %s", sql_column_text(row, 0));
         print_line(screen, false, "  pending for %s on stream %s of GPU %s in process %s%s%s",
-                   time_at(row, 1).text, text_at(row, 2), text_at(row, 3), text_at(row, 4),
-                   text_at(row, 5), text_at(row, 6));
-        print_line(screen, true, "  queued behind it%s: %s", text_at(row, 8), text_at(row, 7));
+                   time_at(row, 1).text, sql_column_text(row, 2), sql_column_text(row, 3), sql_column_text(row, 4),
+                   sql_column_text(row, 5), sql_column_text(row, 6));
+        print_line(screen, true, "  queued behind it%s: %s", sql_column_text(row, 8), sql_column_text(row, 7));
     }
     if (count > MAX_HANGS)
         fprintf(screen->out, "  (%" PRId64 " more processes hang)\n", count - MAX_HANGS);
@@ -170,8 +177,8 @@ static void print_loss(const struct screen *screen, sqlite3_stmt *row) {
                  time_at(row, 5).text);
     else if (sqlite3_column_type(row, 4) != SQLITE_NULL)
         snprintf(period, sizeof period, " (from %s)", time_at(row, 4).text);
-    print_line(screen, false, "  %s%s%s%s%s", text_at(row, 0), text_at(row, 1), period,
-               text_at(row, 2), text_at(row, 3));
+    print_line(screen, false, "  %s%s%s%s%s", sql_column_text(row, 0), sql_column_text(row, 1), period,
+               sql_column_text(row, 2), sql_column_text(row, 3));
 }
 
 static bool print_losses(const struct screen *screen) {
@@ -194,20 +201,24 @@ static bool print_losses(const struct screen *screen) {
     return sql_finish(row);
 }
 
-bool summary_print_screen(sqlite3 *database, const char *path, FILE *out) {
+size_t screen_width(FILE *out) {
     struct winsize size = {0};
     ioctl(fileno(out), TIOCGWINSZ, &size);
-    struct screen screen = {database, out,
-                            size.ws_col ? MAX(size.ws_col, MIN_WIDTH) : DEFAULT_WIDTH};
+    return size.ws_col ? MAX(size.ws_col, MIN_WIDTH) : DEFAULT_WIDTH;
+}
+
+bool screen_print_summary(sqlite3 *database, const char *path, FILE *out) {
+    struct screen screen = {database, out, screen_width(out)};
     // Kernels get the lines that the rest leaves: its rows, and ten of titles and gaps.
     int64_t other_lines;
     return sql_call(
                database, &other_lines,
                "SELECT 10 + min((SELECT count(*) FROM summary_gpus), ?)"
                " + (SELECT count(*) FROM summary_copies) + (SELECT count(*) FROM summary_losses)"
-               " + 4 * (SELECT count(*) FROM summary_hangs)",
-               MAX_GPUS + 1) &&
+               " + 4 * (SELECT count(*) FROM summary_hangs)"
+ " + (SELECT iif(count(*), 2 + min(count(DISTINCT finding), ?), 0) FROM findings)",
+ MAX_GPUS + 1, MAX_ADVICE) &&
            print_title(&screen, path) && print_gpus(&screen) &&
            print_kernels(&screen, MIN(MAX(SCREEN_LINES - other_lines, MIN_KERNELS), MAX_KERNELS)) &&
-           print_copies(&screen) && print_hangs(&screen) && print_losses(&screen);
+           print_copies(&screen) && print_advice(&screen) && print_hangs(&screen) && print_losses(&screen);
 }

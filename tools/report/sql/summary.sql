@@ -1,39 +1,24 @@
--- The summary's rows, and the tables that work_totals.c and peak_memory.c fill for them.
-
-CREATE TEMP TABLE shape_totals (work TEXT, id INTEGER, count INTEGER, duration_ns INTEGER);
-CREATE TEMP TABLE gpu_times (device_id INTEGER PRIMARY KEY, busy_ns INTEGER, span_ns INTEGER);
-CREATE TEMP TABLE gpu_peaks (device_id INTEGER PRIMARY KEY, bytes INTEGER);
+-- The summary's rows.
 
 CREATE TEMP VIEW summary_gpus AS
-SELECT device_id, name, busy_ns, span_ns - busy_ns AS idle_ns,
-    100.0 * busy_ns / nullif(span_ns, 0) AS percent, ifnull(bytes, 0) AS peak_bytes
-FROM gpus JOIN gpu_times USING (device_id) LEFT JOIN gpu_peaks USING (device_id)
-WHERE span_ns > 0 OR bytes > 0 ORDER BY device_id;
+SELECT device_id, name, ifnull(busy_ns, 0) AS busy_ns, ifnull(idle_ns, 0) AS idle_ns,
+    100.0 * busy_ns / nullif(busy_ns + idle_ns, 0) AS percent, ifnull(bytes, 0) AS peak_bytes
+FROM gpus LEFT JOIN memory_peaks USING (device_id) LEFT JOIN (
+    SELECT device_id, sum(ns * (role < 3)) AS busy_ns, sum(ns * (role BETWEEN 3 AND 10)) AS idle_ns
+    FROM gpu_times GROUP BY device_id
+) USING (device_id)
+WHERE busy_ns > 0 OR bytes > 0 ORDER BY device_id;
 
 -- Whole graphs stand among the kernels, since they are kernel time too.
 CREATE TEMP VIEW summary_kernels AS
-SELECT *, 100.0 * duration_ns / nullif(sum(duration_ns) OVER (), 0) AS percent FROM (
-    SELECT 'kernel' AS section, ifnull(name, '(unknown)') AS name,
-        ifnull(readable_name, '(unknown)') AS readable_name,
-        sum(count) AS count, sum(duration_ns) AS duration_ns
-    FROM (
-        SELECT name_id, sum(count) AS count, sum(duration_ns) AS duration_ns
-        FROM shape_totals LEFT JOIN kernel_shapes USING (id) WHERE work = 'kernel' GROUP BY name_id
-    ) LEFT JOIN kernel_names ON id = name_id GROUP BY name
-    UNION ALL
-    SELECT 'graph', 'CUDA graph ' || graph_id, 'CUDA graph ' || graph_id, count(*), sum(duration_ns)
-    FROM graph_events GROUP BY graph_id
-) ORDER BY duration_ns DESC, name;
+SELECT iif(name_key & 7, 'graph', 'kernel') AS section, name, readable_name, ns_count AS count,
+    ns_total AS duration_ns, 100.0 * ns_total / nullif(sum(ns_total) OVER (), 0) AS percent
+FROM name_totals JOIN names USING (name_key) WHERE role < 2 ORDER BY duration_ns DESC, name;
 
 CREATE TEMP VIEW summary_copies AS
-SELECT 'copy' AS section, ifnull(word, 'unknown') AS name, sum(count) AS count,
-    sum(duration_ns) AS duration_ns, sum(count * bytes) AS bytes
-FROM shape_totals t LEFT JOIN memcpy_shapes s ON s.id = t.id LEFT JOIN directions d ON d.id = direction
-WHERE work = 'memcpy' GROUP BY direction
-UNION ALL
-SELECT 'memset', 'memset', sum(count), sum(duration_ns), sum(count * bytes)
-FROM shape_totals LEFT JOIN memset_shapes USING (id) WHERE work = 'memset' GROUP BY work
-ORDER BY duration_ns DESC;
+SELECT iif(name_key = 2, 'memset', 'copy') AS section, name, ns_count AS count, ns_total AS duration_ns,
+    bytes_total AS bytes
+FROM name_totals JOIN names USING (name_key) WHERE role = 2 ORDER BY duration_ns DESC;
 
 CREATE TEMP VIEW summary_losses AS
 SELECT cause, meaning, detail, sum(count) AS count, count(DISTINCT process_id) AS process_count,
@@ -82,7 +67,7 @@ FROM summary_unfinished h
 WHERE sequence = 0 AND (fault OR (pending_ns > 100e6 AND process_id NOT IN summary_moving))
 ORDER BY pending_ns DESC;
 
-CREATE TEMP VIEW summary_rows (section, name, device_id, count, duration_ns, percent, bytes) AS
+CREATE TEMP VIEW report_summary (section, name, device_id, count, duration_ns, percent, bytes) AS
 SELECT 'gpu_busy', name, device_id, NULL, busy_ns, round(percent, 2), NULL FROM summary_gpus
 UNION ALL
 SELECT 'gpu_idle', name, device_id, NULL, idle_ns, round(100 - percent, 2), NULL FROM summary_gpus
@@ -95,6 +80,8 @@ SELECT * FROM (
 )
 UNION ALL
 SELECT section, name, NULL, count, duration_ns, NULL, bytes FROM summary_copies
+UNION ALL
+SELECT * FROM (SELECT 'advice', word, device_id, NULL, stake_ns, percent, NULL FROM advice LIMIT 3)
 UNION ALL
 SELECT iif(fault, 'fault', 'unfinished'), iif(fault, 'CUDA error ' || fault, name), device_id,
     queued_count + 1, pending_ns, NULL, NULL

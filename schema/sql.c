@@ -1,0 +1,92 @@
+#include "sql.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+bool sql_run(sqlite3 *database, const char *script) {
+    return sqlite3_exec(database, script, NULL, NULL, NULL) == SQLITE_OK || fail_database(database);
+}
+
+sqlite3_stmt *sql_prepare(sqlite3 *database, const char *sql) {
+    sqlite3_stmt *statement = NULL;
+    if (sqlite3_prepare_v2(database, sql, -1, &statement, NULL) != SQLITE_OK)
+        say_database_error(database);
+    return statement;
+}
+
+bool sql_step_once(sqlite3_stmt *statement) {
+    sqlite3_step(statement);
+    return sqlite3_reset(statement) == SQLITE_OK || fail_database(sqlite3_db_handle(statement));
+}
+
+bool sql_finish(sqlite3_stmt *statement) {
+    if (!statement)
+        return false;
+    sqlite3 *database = sqlite3_db_handle(statement);
+    return sqlite3_finalize(statement) == SQLITE_OK || fail_database(database);
+}
+
+int64_t sql_column_integer(sqlite3_stmt *statement, int column) {
+    return sqlite3_column_type(statement, column) == SQLITE_NULL
+               ? RECORD_NULL
+               : sqlite3_column_int64(statement, column);
+}
+
+const char *sql_column_text(sqlite3_stmt *statement, int column) {
+    const char *text = (const char *)sqlite3_column_text(statement, column);
+    return text ? text : "";
+}
+
+static void bind_integers(sqlite3_stmt *statement, const int64_t *parameters, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (parameters[i] == RECORD_NULL)
+            sqlite3_bind_null(statement, (int)i + 1);
+        else
+            sqlite3_bind_int64(statement, (int)i + 1, parameters[i]);
+}
+
+bool sql_step_with(sqlite3_stmt *statement, const int64_t *parameters, size_t count) {
+    bind_integers(statement, parameters, count);
+    return sql_step_once(statement);
+}
+
+bool sql_integers(sqlite3 *database, const char *sql, const int64_t *parameters, size_t count,
+                  int64_t *result) {
+    sqlite3_stmt *statement = sql_prepare(database, sql);
+    if (statement)
+        bind_integers(statement, parameters, count);
+    bool has_row = statement && sqlite3_step(statement) == SQLITE_ROW;
+    if (result)
+        *result = has_row ? sql_column_integer(statement, 0) : RECORD_NULL;
+    return sql_finish(statement);
+}
+
+bool sql_run_format(sqlite3 *database, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *script = need(sqlite3_vmprintf(format, arguments));
+    va_end(arguments);
+    bool ok = sql_run(database, script);
+    sqlite3_free(script);
+    return ok;
+}
+
+sqlite3_stmt *sql_prepare_format(sqlite3 *database, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *sql = need(sqlite3_vmprintf(format, arguments));
+    va_end(arguments);
+    sqlite3_stmt *statement = sql_prepare(database, sql);
+    sqlite3_free(sql);
+    return statement;
+}
+
+sqlite3_stmt *sql_create_rows(sqlite3 *database, const char *table, const char *columns) {
+    if (!sql_run_format(database, "CREATE TEMP TABLE %s (%s)", table, columns))
+        return NULL;
+    sqlite3_str *sql = sqlite3_str_new(NULL);
+    sqlite3_str_appendf(sql, "INSERT INTO temp.%s VALUES (?", table);
+    for (const char *comma = columns; (comma = strchr(comma, ',')); comma++)
+        sqlite3_str_appendall(sql, ", ?");
+    return sql_prepare_format(database, "%z)", need(sqlite3_str_finish(sql)));
+}

@@ -1,0 +1,170 @@
+#include "event_order.h"
+
+#include "heap.h"
+
+#include <string.h>
+
+// So much of the first reading is kept, which spares most traces the second.
+#define MAX_KEPT_BYTES (96 * MIB)
+
+// A slice, with its place in the merge.
+struct run {
+    struct slice slice; // Its events are NULL while they are not in memory.
+    int64_t first_ns;
+    size_t next;
+    ARRAY(struct lowest { uint32_t process; int64_t correlation_id; }) lowests;
+};
+
+struct event_order {
+    struct analysis *analysis;
+    struct slice_reader *reader;
+    void (*survey)(void *state, const struct slice *slice);
+    void *state;
+    ARRAY(struct run) runs;
+    size_t started_count, kept_bytes;
+    heap started;
+    bool has_failed;
+};
+
+static int64_t merge_time(enum event_kind kind, int64_t start_ns) {
+    return kind >= EVENT_CALL ? start_ns - HOST_LEAD_NS : start_ns;
+}
+
+// Of ranges that start together, the outer one comes first.
+static int compare_events(const void *first, const void *second) {
+    const struct event *a = first, *b = second;
+    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
+                                      : COMPARE(b->end_ns, a->end_ns);
+}
+
+static int compare_runs(const void *first, const void *second) {
+    return COMPARE(((const struct run *)first)->first_ns, ((const struct run *)second)->first_ns);
+}
+
+static void note_correlation(struct run *run, const struct event *event) {
+    for (size_t i = run->lowests.count; i-- > 0;) {
+        struct lowest *lowest = &run->lowests.items[i];
+        if (lowest->process == event->shape->process) {
+            if (event->correlation_id < lowest->correlation_id)
+                lowest->correlation_id = event->correlation_id;
+            return;
+        }
+    }
+    array_push(run->lowests) = (struct lowest){event->shape->process, event->correlation_id};
+}
+
+static void add_run(void *state, struct slice *slice) {
+    struct event_order *order = state;
+    order->survey(order->state, slice);
+    struct run run = {*slice, .first_ns = INT64_MAX};
+    for (const struct event *event = slice->events; event < slice->events + slice->count; event++) {
+        if (event->start_ns == NO_TIME)
+            continue;
+        if (event->start_ns < run.first_ns)
+            run.first_ns = event->start_ns;
+        if (slice->kind < EVENT_CALL && event->correlation_id > 0)
+            note_correlation(&run, event);
+    }
+    if (run.first_ns == INT64_MAX)
+        return;
+    run.first_ns = merge_time(slice->kind, run.first_ns);
+    size_t bytes = slice->count * sizeof(struct event);
+    order->kept_bytes += bytes;
+    run.slice.events =
+        order->kept_bytes < MAX_KEPT_BYTES ? memcpy(need(malloc(bytes)), slice->events, bytes) : NULL;
+    array_push(order->runs) = run;
+}
+
+struct event_order *event_order_open(struct analysis *analysis, unsigned kinds,
+                                     void (*survey)(void *state, const struct slice *slice),
+                                     void *state) {
+    struct event_order *order = new_item(struct event_order);
+    *order = (struct event_order){analysis, slice_reader_open(analysis), survey, .state = state};
+    if (!order->reader || !slice_reader_scan(order->reader, kinds, add_run, order)) {
+        event_order_close(order);
+        return NULL;
+    }
+    array_sort(order->runs, compare_runs);
+    return order;
+}
+
+// At equal times, a range comes before the calls in it.
+static struct heap_entry entry_of(struct run *run) {
+    return (struct heap_entry){merge_time(run->slice.kind, run->slice.events[run->next].start_ns),
+                               -(int64_t)run->slice.kind, run};
+}
+
+static bool start_run(struct event_order *order, struct run *run) {
+    struct slice *slice = &run->slice;
+    if (!slice->events) {
+        slice->events = need(malloc(SLICE_ROWS * sizeof(struct event)));
+        if (!slice_reader_read(order->reader, slice))
+            return false;
+    }
+    size_t sorted = 1;
+    while (sorted < slice->count &&
+           compare_events(&slice->events[sorted - 1], &slice->events[sorted]) <= 0)
+        sorted++;
+    if (sorted < slice->count)
+        qsort(slice->events, slice->count, sizeof(struct event), compare_events);
+    while (run->next < slice->count && slice->events[run->next].start_ns == NO_TIME)
+        run->next++;
+    if (run->next < slice->count)
+        heap_push(&order->started, entry_of(run));
+    return true;
+}
+
+bool event_order_next(struct event_order *order, struct event *event) {
+    heap *started = &order->started;
+    while (!order->has_failed && order->started_count < order->runs.count &&
+           (started->count == 0 ||
+            order->runs.items[order->started_count].first_ns <= started->items[0].time_ns))
+        order->has_failed = !start_run(order, &order->runs.items[order->started_count++]);
+    if (order->has_failed || started->count == 0)
+        return false;
+
+    struct run *run = started->items[0].item;
+    *event = run->slice.events[run->next++];
+    if (run->next < run->slice.count) {
+        heap_replace_first(started, entry_of(run));
+        return true;
+    }
+    heap_remove_first(started);
+    free(run->slice.events);
+    run->slice.events = NULL;
+    return true;
+}
+
+static void await(int64_t *correlation_ids, uint32_t process, int64_t correlation_id) {
+    if (correlation_id > 0 && correlation_id < correlation_ids[process])
+        correlation_ids[process] = correlation_id;
+}
+
+void event_order_find_awaited(const struct event_order *order, int64_t *correlation_ids) {
+    for (uint32_t process = 0; process < order->analysis->process_count; process++)
+        correlation_ids[process] = INT64_MAX;
+    for (size_t i = order->started_count; i < order->runs.count; i++)
+        ARRAY_EACH (lowest, order->runs.items[i].lowests)
+            await(correlation_ids, lowest->process, lowest->correlation_id);
+    // A slice of rare work can span the whole trace, so only what is left of it counts.
+    ARRAY_EACH (entry, order->started) {
+        const struct run *run = entry->item;
+        for (size_t i = run->next; run->slice.kind < EVENT_CALL && i < run->slice.count; i++)
+            await(correlation_ids, run->slice.events[i].shape->process, run->slice.events[i].correlation_id);
+    }
+}
+
+bool event_order_close(struct event_order *order) {
+    if (!order)
+        return false;
+    bool ok = !order->has_failed;
+    ARRAY_EACH (run, order->runs) {
+        free(run->slice.events);
+        free(run->lowests.items);
+    }
+    free(order->runs.items);
+    free(order->started.items);
+    slice_reader_close(order->reader);
+    free(order);
+    return ok;
+}

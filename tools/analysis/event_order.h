@@ -1,0 +1,26 @@
+// The events of a trace by their starts, in memory that does not grow with its length: the tables
+// are roughly in that order, so only a few of their slices overlap in time.
+#ifndef ANALYSIS_EVENT_ORDER_H
+#define ANALYSIS_EVENT_ORDER_H
+
+#include "slices.h"
+
+// The host's events come this much ahead of the GPU's. The two clocks agree only to some
+// microseconds, and a call must come before the work that it launched.
+#define HOST_LEAD_NS MILLISECOND_NS
+
+// Reads the trace once to find its way, and shows `survey` each slice.
+struct event_order *event_order_open(struct analysis *analysis, unsigned kinds,
+                                     void (*survey)(void *state, const struct slice *slice),
+                                     void *state);
+
+// Returns false at the end, or after an error. Events without times are left out.
+bool event_order_next(struct event_order *order, struct event *event);
+
+// Gives, for each process, the lowest correlation id of the GPU work that is yet to come.
+void event_order_find_awaited(const struct event_order *order, int64_t *correlation_ids);
+
+// Returns whether all went well.
+bool event_order_close(struct event_order *order);
+
+#endif

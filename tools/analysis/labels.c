@@ -1,0 +1,186 @@
+#include "labels.h"
+
+#include "gputap/hash.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { MAX_TEXT_ID = 1 << 28, MIN_STEPS = 3, MAX_SEPARATE_LABELS = 128 };
+
+struct labels {
+    struct analysis *analysis;
+    int64_t count;
+    struct label *by_id;
+    bool *has_ranges; // By process.
+};
+
+// A label, to be sorted next to its equals.
+struct entry {
+    uint64_t family_hash, hash;
+    int32_t id;
+    bool sounds_like_a_step;
+};
+
+struct family {
+    const struct entry *first, *end;
+    int64_t count, total_ns;
+};
+
+static char *family_text(const char *text) {
+    char *pattern = need(strdup(text)), *end = pattern;
+    for (const char *at = text; *at; at++)
+        if (!isdigit((unsigned char)*at))
+            *end++ = *at;
+        else if (!isdigit((unsigned char)at[1]))
+            *end++ = '*';
+    *end = '\0';
+    return pattern;
+}
+
+static void label_text(sqlite3_context *context, int count, sqlite3_value **values) {
+    (void)count;
+    const char *text = (const char *)sqlite3_value_text(values[1]);
+    if (text && sqlite3_value_int64(values[0]) < 0)
+        sqlite3_result_text(context, family_text(text), -1, free);
+    else
+        sqlite3_result_value(context, values[1]);
+}
+
+void labels_add_functions(sqlite3 *database) {
+    sqlite3_create_function(database, "label_text", 2, SQLITE_UTF8, NULL, label_text, NULL, NULL);
+}
+
+struct labels *labels_create(struct analysis *analysis) {
+    int64_t count;
+    if (!sql_value(analysis->database, &count, "SELECT max(ifnull(max(id), 0), 0) + 1 FROM texts"))
+        return NULL;
+    if (count > MAX_TEXT_ID) {
+        say("the trace has over %d names, which is more than a report takes", MAX_TEXT_ID);
+        return NULL;
+    }
+    struct labels *labels = new_item(struct labels);
+    *labels = (struct labels){analysis, count, new_items(struct label, count),
+                              new_items(bool, analysis->process_count)};
+    return labels;
+}
+
+void labels_free(struct labels *labels) {
+    if (!labels)
+        return;
+    free(labels->by_id);
+    free(labels->has_ranges);
+    free(labels);
+}
+
+static struct label *find(const struct labels *labels, int64_t text_id) {
+    return &labels->by_id[text_id > 0 && text_id < labels->count ? text_id : 0];
+}
+
+const struct label *labels_find(const struct labels *labels, int64_t text_id) {
+    return find(labels, text_id);
+}
+
+void labels_count(struct labels *labels, const struct slice *slice) {
+    for (const struct event *range = slice->events; range < slice->events + slice->count; range++) {
+        struct label *label = find(labels, range->label_id);
+        label->count++;
+        label->total_ns += range->end_ns - range->start_ns;
+        labels->has_ranges[range->shape->process] = true;
+    }
+}
+
+static struct entry read_label(struct labels *labels, int32_t id, const char *text) {
+    const struct analysis *analysis = labels->analysis;
+    struct label *label = &labels->by_id[id];
+    label->is_filter_range = analysis->filter.range && filter_takes_range(&analysis->filter, text);
+    label->has_filter_name =
+        !(analysis->named_kinds & RANGES) || filter_takes_name(&analysis->filter, text);
+    char *family = family_text(text);
+    struct entry entry = {
+        XXH3_64bits(family, strlen(family)), XXH3_64bits(text, strlen(text)), id,
+        strcasestr(text, "step") || strcasestr(text, "iter") || strcasestr(text, "batch")};
+    free(family);
+    return entry;
+}
+
+static int compare_entries(const void *first, const void *second) {
+    const struct entry *a = first, *b = second;
+    if (a->family_hash != b->family_hash)
+        return COMPARE(a->family_hash, b->family_hash);
+    return a->hash != b->hash ? COMPARE(a->hash, b->hash) : COMPARE(a->id, b->id);
+}
+
+// Settles the family that starts at `first`. Its count and total are of what may be a step.
+static struct family settle_family(struct labels *labels, const struct entry *first,
+                                   const struct entry *limit, int64_t process_count) {
+    struct family family = {first, first, 0, 0};
+    int64_t distinct_count = 0, count = 0;
+    for (int32_t id = 0; family.end < limit && family.end->family_hash == first->family_hash;
+         family.end++) {
+        if (family.end == first || family.end[-1].hash != family.end->hash) {
+            id = family.end->id;
+            distinct_count++;
+        }
+        struct label *label = &labels->by_id[family.end->id];
+        label->id = id;
+        label->family = -first->id;
+        count += label->count;
+        family.count += label->has_filter_name ? label->count : 0;
+        family.total_ns += label->has_filter_name ? label->total_ns : 0;
+    }
+    // "layer 3" comes back in every step, and is worth a row of its own; "step 3" does not.
+    bool counts_up = distinct_count > MAX_SEPARATE_LABELS ||
+                     (distinct_count >= MIN_STEPS && count <= 2 * distinct_count * process_count);
+    for (const struct entry *entry = first; entry < family.end; entry++) {
+        struct label *label = &labels->by_id[entry->id];
+        label->group = counts_up ? label->family : label->id;
+    }
+    return family;
+}
+
+// The steps are the family that takes longest; but one that is called a step, and takes half as
+// long, goes before an epoch around it.
+static void settle_families(struct labels *labels, const struct entry *entry, const struct entry *limit) {
+    int64_t process_count = 0;
+    for (uint32_t process = 0; process < labels->analysis->process_count; process++)
+        process_count += labels->has_ranges[process];
+    bool is_chosen = labels->analysis->filter.name && labels->analysis->named_kinds & RANGES;
+    struct family steps = {0};
+    for (double best = -1; entry < limit;) {
+        struct family family = settle_family(labels, entry, limit, process_count);
+        double score = (double)family.total_ns * (entry->sounds_like_a_step ? 2 : 1);
+        if (family.count >= (is_chosen ? 1 : MIN_STEPS) && score > best) {
+            best = score;
+            steps = family;
+        }
+        entry = family.end;
+    }
+    for (entry = steps.first; entry != steps.end; entry++)
+        labels->by_id[entry->id].is_step = labels->by_id[entry->id].has_filter_name;
+}
+
+bool labels_settle(struct labels *labels) {
+    const struct analysis *analysis = labels->analysis;
+    ARRAY(struct entry) entries = {0};
+    sqlite3_stmt *text = sql_prepare(analysis->database, "SELECT text FROM texts WHERE id = ?");
+    bool ok = text, has_range = !analysis->filter.range;
+    bool has_name = !analysis->filter.name || !(analysis->named_kinds & RANGES);
+    for (int32_t id = 0; ok && id < labels->count; id++) {
+        if (labels->by_id[id].count == 0)
+            continue;
+        sqlite3_bind_int(text, 1, id);
+        array_push(entries) =
+            read_label(labels, id, sqlite3_step(text) == SQLITE_ROW ? sql_column_text(text, 0) : "");
+        ok = sqlite3_reset(text) == SQLITE_OK || fail_database(analysis->database);
+        has_range |= labels->by_id[id].is_filter_range;
+        has_name |= labels->by_id[id].has_filter_name;
+    }
+    sqlite3_finalize(text);
+    array_sort(entries, compare_entries);
+    if (entries.items)
+        settle_families(labels, entries.items, entries.items + entries.count);
+    free(entries.items);
+    return ok &&
+           (has_range || fail("no range is labelled '%s'; `-r ranges` lists them", analysis->filter.range)) &&
+           (has_name || fail("no range's label contains '%s'", analysis->filter.name));
+}

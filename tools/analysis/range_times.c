@@ -1,0 +1,110 @@
+// The GPU work that was launched in each range.
+#include "analyses.h"
+#include "timeline.h"
+
+static void credit_all_threads(void *state, const struct work *work) {
+    (void)state;
+    const struct scope *scope = work->call ? work->call->scope : NULL;
+    const struct event *event = &work->event;
+    for (size_t i = 0; scope && event->shape->is_selected && i < scope->count; i++) {
+        struct range *range = scope->ranges[i];
+        if (!range_holds(range, &work->call->event))
+            continue;
+        cover_add(&range->work, event->start_ns, event->end_ns);
+        if (i >= scope->own_count)
+            cover_add(&range->other_threads_work, event->start_ns, event->end_ns);
+        if (event->shape->role == ROLE_COMMUNICATION)
+            cover_add(&range->communication, event->start_ns, event->end_ns);
+    }
+}
+
+static void credit_own_thread(void *state, const struct work *work) {
+    (void)state;
+    const struct scope *scope = work->call ? work->call->scope : NULL;
+    for (size_t i = 0; scope && work->event.shape->is_selected && i < scope->own_count; i++)
+        if (range_holds(scope->ranges[i], &work->call->event))
+            cover_add(&scope->ranges[i]->work, work->event.start_ns, work->event.end_ns);
+}
+
+static int64_t duration_of(const struct range *range) {
+    return range->event.end_ns - range->event.start_ns;
+}
+
+static struct samples *measures_by_style(struct tallies *tallies, const struct range *range) {
+    const struct shape *shape = range->event.shape;
+    return tally_of(tallies, range->label->id, shape->domain_id, shape->is_pushed)->measures;
+}
+
+static void add_range(void *tallies, const struct range *range) {
+    if (!range->is_selected)
+        return;
+    struct samples *measures = tally_of(tallies, range->label->group, range->event.shape->domain_id)->measures;
+    samples_add(&measures[0], duration_of(range));
+    samples_add(&measures[1], cover_span_ns(&range->work));
+    samples_add(&measures[2], range->work.busy_ns);
+    samples_count(&measures[3], range->work.count);
+    samples_count(&measures[4], range->other_threads_work.busy_ns);
+}
+
+static void add_host_range(void *tallies, const struct range *range) {
+    if (range->is_selected)
+        samples_add(&measures_by_style(tallies, range)[0], duration_of(range));
+}
+
+static void add_projection(void *tallies, const struct range *range) {
+    if (!range->is_selected || range->work.count == 0 || !range->event.shape->ends_on_its_thread)
+        return;
+    struct samples *measures = measures_by_style(tallies, range);
+    samples_count(&measures[0], duration_of(range));
+    samples_add(&measures[1], cover_span_ns(&range->work));
+    samples_count(&measures[2], range->work.count);
+    samples_count(&measures[3], range->level);
+    samples_count(&measures[4], range->child_count);
+}
+
+static struct listener crediting(unsigned kinds, void (*credit)(void *, const struct work *),
+                                 void (*on_range_done)(void *, const struct range *)) {
+    return (struct listener){.kinds = kinds | CALLS | RANGES, .needs_scopes = true, .on_work = credit,
+                             .on_range_done = on_range_done};
+}
+
+bool analyse_ranges(struct analysis *analysis, unsigned kinds) {
+    return timeline_tally(analysis, crediting(kinds, credit_all_threads, add_range),
+                          tallies_create("range_times", "label_id domain_id", "host* span* busy* work other"));
+}
+
+bool analyse_host_ranges(struct analysis *analysis, unsigned kinds) {
+    return timeline_tally(analysis, (struct listener){.kinds = kinds, .on_range_done = add_host_range},
+                          tallies_create("range_times", "label_id domain_id is_pushed", "host*"));
+}
+
+bool analyse_projections(struct analysis *analysis, unsigned kinds) {
+    return timeline_tally(analysis, crediting(kinds, credit_own_thread, add_projection),
+                          tallies_create("range_times", "label_id domain_id is_pushed", "host span* work level children"));
+}
+
+struct steps {
+    sqlite3_stmt *insert;
+    bool ok;
+};
+
+static void add_step(void *state, const struct range *range) {
+    struct steps *steps = state;
+    if (steps->ok && range->is_selected && range->label->is_step)
+        steps->ok = sql_step(steps->insert, range->event.shape->process, range->label->id,
+                             range->event.start_ns, range->event.end_ns,
+                             range->work.count > 0 ? range->work.last_ns : RECORD_NULL, range->work.count,
+                             range->work.busy_ns, range->communication.busy_ns);
+}
+
+bool analyse_steps(struct analysis *analysis, unsigned kinds) {
+    sqlite3_stmt *insert = sql_create_rows(
+        analysis->database, "step_ranges",
+        "process_id, label_id, start_ns, end_ns, work_end_ns, work_count, busy_ns, communication_ns");
+    struct steps steps = {insert, insert};
+    struct listener listener = crediting(kinds, credit_all_threads, add_step);
+    listener.state = &steps;
+    bool ok = insert && timeline_walk(analysis, &listener) && steps.ok;
+    sqlite3_finalize(insert);
+    return ok;
+}

@@ -1,0 +1,84 @@
+#include "samples.h"
+
+#include "array.h"
+
+#include <math.h>
+
+enum { MAX_BUCKET_BITS = 11 };
+
+static int64_t value_at(const struct samples *samples, int64_t index) {
+    return samples->is_wide ? ((const int64_t *)samples->values)[index]
+                            : ((const int32_t *)samples->values)[index];
+}
+
+static void widen(struct samples *samples) {
+    int64_t *wide = new_items(int64_t, samples->capacity);
+    for (int64_t i = 0; i < samples->count; i++)
+        wide[i] = value_at(samples, i);
+    free(samples->values);
+    samples->values = wide;
+    samples->is_wide = true;
+}
+
+void samples_add(struct samples *samples, int64_t value) {
+    if (value != (int32_t)value && !samples->is_wide)
+        widen(samples);
+    samples->values = array_make_room(samples->values, (size_t)samples->count, &samples->capacity,
+                                      samples->is_wide ? sizeof(int64_t) : sizeof(int32_t));
+    if (samples->is_wide)
+        ((int64_t *)samples->values)[samples->count] = value;
+    else
+        ((int32_t *)samples->values)[samples->count] = (int32_t)value;
+    samples_count(samples, value);
+}
+
+static int bit_count(uint64_t value) {
+    return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+// Narrows down the range of the answer by histograms, which takes a few passes whatever the order.
+// Also tells how many samples after that rank equal it.
+static int64_t value_of_rank(const struct samples *samples, int64_t rank, int64_t *equal_after) {
+    int bucket_bits = bit_count((uint64_t)samples->count) + 2;
+    bucket_bits = bucket_bits < MAX_BUCKET_BITS ? bucket_bits : MAX_BUCKET_BITS;
+    uint64_t low = (uint64_t)samples->min;
+    for (int bits = bit_count((uint64_t)samples->max - low);;) {
+        int shift = bits > bucket_bits ? bits - bucket_bits : 0;
+        uint64_t bucket_count = UINT64_C(1) << (bits - shift), found = 0;
+        int64_t counts[(1 << MAX_BUCKET_BITS) + 1];
+        for (uint64_t bucket = 0; bucket <= bucket_count; bucket++)
+            counts[bucket] = 0;
+        for (int64_t i = 0; i < samples->count; i++) {
+            int64_t value = value_at(samples, i);
+            uint64_t bucket = ((uint64_t)value - low) >> shift;
+            if (bucket < bucket_count && value >= (int64_t)low)
+                counts[bucket]++;
+        }
+        for (; found < bucket_count && rank >= counts[found]; found++)
+            rank -= counts[found];
+        low += found << shift;
+        bits = shift;
+        if (shift == 0) {
+            *equal_after = counts[found] - rank - 1;
+            return (int64_t)low;
+        }
+    }
+}
+
+struct percentile samples_percentile(const struct samples *samples, double percent) {
+    double place = percent / 100 * (double)(samples->count - 1);
+    int64_t equal_after, below = value_of_rank(samples, (int64_t)place, &equal_after);
+    struct percentile result = {below, below, place - floor(place)};
+    if (result.weight > 0 && equal_after == 0)
+        result.above = value_of_rank(samples, (int64_t)place + 1, &equal_after);
+    return result;
+}
+
+double samples_deviation(const struct samples *samples) {
+    double mean = (double)samples->total / (double)samples->count, squares = 0;
+    for (int64_t i = 0; i < samples->count; i++) {
+        double difference = (double)value_at(samples, i) - mean;
+        squares += difference * difference;
+    }
+    return samples->count > 1 ? sqrt(squares / (double)(samples->count - 1)) : 0;
+}

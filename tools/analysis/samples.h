@@ -1,0 +1,37 @@
+// Numbers, kept for their exact percentiles: in four bytes each for as long as all fit.
+#ifndef ANALYSIS_SAMPLES_H
+#define ANALYSIS_SAMPLES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Starts zeroed; free its `values`.
+struct samples {
+    int64_t count, total, min, max;
+    void *values;
+    size_t capacity;
+    bool is_wide;
+};
+
+void samples_add(struct samples *samples, int64_t value);
+
+// Counts a value without keeping it, after which only count, total, min and max hold.
+static inline void samples_count(struct samples *samples, int64_t value) {
+    bool is_first = samples->count++ == 0;
+    samples->min = is_first || value < samples->min ? value : samples->min;
+    samples->max = is_first || value > samples->max ? value : samples->max;
+    samples->total += value;
+}
+
+// A percentile lies `weight` of the way from one sample to the next, as in NumPy.
+struct percentile {
+    int64_t below, above;
+    double weight;
+};
+
+// These need at least one sample.
+struct percentile samples_percentile(const struct samples *samples, double percent);
+double samples_deviation(const struct samples *samples); // Of a sample: over count - 1.
+
+#endif

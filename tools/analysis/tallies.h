@@ -1,0 +1,33 @@
+// GROUP BY in C, which is many times as fast: analyses add numbers under a key, and their reports
+// read the statistics from a temporary table.
+#ifndef ANALYSIS_TALLIES_H
+#define ANALYSIS_TALLIES_H
+
+#include "gputap/hash.h"
+#include "samples.h"
+
+#include <sqlite3.h>
+
+struct tally_key {
+    int64_t parts[3];
+};
+
+struct tally {
+    UT_hash_handle hh;
+    struct tally_key key;
+    int64_t note; // For the analysis.
+    struct samples measures[];
+};
+
+// `keys` and `measures` name the table's columns, with spaces between. Each measure gives
+// NAME_count, _total, _min and _max. One that ends in * takes samples_add, and also gives _mean,
+// _median, _p95, _p99 and _deviation; the others take samples_count.
+struct tallies *tallies_create(const char *table, const char *keys, const char *measures);
+
+struct tally *tallies_find(struct tallies *tallies, struct tally_key key);
+#define tally_of(tallies, ...) tallies_find(tallies, (struct tally_key){{__VA_ARGS__}})
+
+// Writes the table, and frees the tallies.
+bool tallies_finish(struct tallies *tallies, sqlite3 *database);
+
+#endif

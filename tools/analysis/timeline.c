@@ -1,0 +1,151 @@
+#include "timeline.h"
+
+struct timeline {
+    struct analysis *analysis;
+    struct listener listener;
+    struct event_order *order;
+    struct open_ranges *ranges;
+    struct call_table calls;
+    int64_t *awaited_ids;
+    uint32_t *launching_lanes; // Each process's thread that launched last.
+};
+
+static void survey(void *state, const struct slice *slice) {
+    struct timeline *timeline = state;
+    if (slice->kind == EVENT_RANGE)
+        labels_count(timeline->analysis->labels, slice);
+    if (timeline->listener.on_survey)
+        timeline->listener.on_survey(timeline->listener.state, slice);
+}
+
+static void pass_range_change(void *state, const struct range *range, int64_t time_ns, bool has_begun) {
+    struct timeline *timeline = state;
+    uint32_t process = range->event.shape->process;
+    const struct range *innermost =
+        open_ranges_innermost(timeline->ranges, process, timeline->launching_lanes[process]);
+    timeline->listener.on_range_change(timeline->listener.state, range, time_ns, has_begun,
+                                       innermost ? innermost->label : NULL);
+}
+
+static void pass_range_done(void *state, const struct range *range) {
+    const struct listener *listener = &((struct timeline *)state)->listener;
+    listener->on_range_done(listener->state, range);
+}
+
+struct timeline *timeline_open(struct analysis *analysis, const struct listener *listener) {
+    struct timeline *timeline = new_item(struct timeline);
+    *timeline = (struct timeline){
+        analysis, *listener,
+        .ranges = open_ranges_create(
+            analysis, (struct range_listener){timeline, listener->on_range_change ? pass_range_change : NULL,
+                                              listener->on_range_done ? pass_range_done : NULL}),
+        .awaited_ids = new_items(int64_t, analysis->process_count),
+        .launching_lanes = new_items(uint32_t, analysis->process_count)};
+    if (analysis->filter.range) {
+        timeline->listener.needs_scopes = true;
+        timeline->listener.kinds |= RANGES | (listener->kinds & GPU_WORK ? CALLS : 0);
+    }
+    labels_free(analysis->labels);
+    if ((analysis->labels = labels_create(analysis)))
+        timeline->order = event_order_open(analysis, timeline->listener.kinds, survey, timeline);
+    if (timeline->order && labels_settle(analysis->labels))
+        return timeline;
+    timeline_close(timeline);
+    return NULL;
+}
+
+static void drop_call(void *state, struct call *call) {
+    struct timeline *timeline = state;
+    if (timeline->listener.on_call_done)
+        timeline->listener.on_call_done(timeline->listener.state, call);
+    open_ranges_release_scope(timeline->ranges, call->scope);
+}
+
+static struct call *keep_call(struct timeline *timeline, struct call call) {
+    if (call_table_is_full(&timeline->calls)) {
+        event_order_find_awaited(timeline->order, timeline->awaited_ids);
+        call_table_sweep(&timeline->calls, timeline->awaited_ids, drop_call, timeline);
+    }
+    return call_table_add(&timeline->calls, call);
+}
+
+static bool is_selected(const struct filter *filter, const struct event *event, const struct call *call) {
+    if (!event->shape->is_selected || !filter_overlaps(filter, event->start_ns, event->end_ns))
+        return false;
+    for (size_t i = 0; filter->range && call && call->scope && i < call->scope->count; i++)
+        if (call->scope->ranges[i]->label->is_filter_range &&
+            range_holds(call->scope->ranges[i], &call->event))
+            return true;
+    return !filter->range;
+}
+
+static void take_host_event(struct timeline *timeline, const struct event *event) {
+    const struct listener *listener = &timeline->listener;
+    const struct shape *shape = event->shape;
+    // What starts as a range ends is outside it.
+    open_ranges_end_before(timeline->ranges, event->start_ns + (event->end_ns > event->start_ns));
+    if (shape->kind == EVENT_RANGE) {
+        open_ranges_begin(timeline->ranges, event);
+        return;
+    }
+    struct call call = {.event = *event};
+    if (shape->role == ROLE_LAUNCHING)
+        timeline->launching_lanes[shape->process] = shape->lane;
+    if (listener->needs_scopes && shape->kind == EVENT_CALL)
+        call.scope = open_ranges_take_scope(timeline->ranges, shape);
+    if (listener->on_host_event)
+        listener->on_host_event(listener->state, event,
+                                is_selected(&timeline->analysis->filter, event, &call));
+    if (event->correlation_id > 0 && listener->kinds & GPU_WORK)
+        keep_call(timeline, call);
+    else
+        open_ranges_release_scope(timeline->ranges, call.scope);
+}
+
+bool timeline_next(struct timeline *timeline, struct work *work) {
+    struct event *event = &work->event;
+    for (;;) {
+        if (!event_order_next(timeline->order, event))
+            return false;
+        if (event->shape->kind < EVENT_CALL)
+            break;
+        take_host_event(timeline, event);
+    }
+    open_ranges_end_before(timeline->ranges, event->start_ns + HOST_LEAD_NS);
+    work->call = NULL;
+    if (event->correlation_id > 0 && timeline->listener.kinds & CALLS) {
+        work->call = call_table_find(&timeline->calls, event->shape->process, event->correlation_id);
+        if (!work->call && event->shape->graph_id)
+            work->call = keep_call(
+                timeline, (struct call){.event = {NO_TIME, NO_TIME, {event->correlation_id}, event->shape}});
+    }
+    work->is_selected = is_selected(&timeline->analysis->filter, event, work->call);
+    return true;
+}
+
+bool timeline_close(struct timeline *timeline) {
+    if (!timeline)
+        return false;
+    call_table_sweep(&timeline->calls, NULL, drop_call, timeline);
+    call_table_free(&timeline->calls);
+    open_ranges_destroy(timeline->ranges);
+    bool ok = event_order_close(timeline->order);
+    free(timeline->awaited_ids);
+    free(timeline->launching_lanes);
+    free(timeline);
+    return ok;
+}
+
+bool timeline_walk(struct analysis *analysis, const struct listener *listener) {
+    struct timeline *timeline = timeline_open(analysis, listener);
+    for (struct work work; timeline && timeline_next(timeline, &work);)
+        if (listener->on_work)
+            listener->on_work(listener->state, &work);
+    return timeline_close(timeline);
+}
+
+bool timeline_tally(struct analysis *analysis, struct listener listener, struct tallies *tallies) {
+    listener.state = listener.state ? listener.state : tallies;
+    bool ok = timeline_walk(analysis, &listener);
+    return tallies_finish(tallies, analysis->database) && ok;
+}

@@ -1,0 +1,45 @@
+// Walks through a trace in the order of time, and links each piece of GPU work to the call that
+// launched it and to the ranges around that call.
+#ifndef ANALYSIS_TIMELINE_H
+#define ANALYSIS_TIMELINE_H
+
+#include "call_table.h"
+#include "event_order.h"
+#include "tallies.h"
+
+struct work {
+    struct event event;
+    struct call *call; // NULL if it has none.
+    bool is_selected;
+};
+
+// The callbacks are optional. Those of the host run ahead of the work, by HOST_LEAD_NS.
+struct listener {
+    void *state;
+    unsigned kinds;
+    bool needs_scopes;
+    void (*on_survey)(void *state, const struct slice *slice); // For all, before the walk.
+    void (*on_work)(void *state, const struct work *work);
+    void (*on_host_event)(void *state, const struct event *call_or_load, bool is_selected);
+    void (*on_call_done)(void *state, struct call *call);
+    // The innermost range of a process is now `label`, or NULL.
+    void (*on_range_change)(void *state, const struct range *range, int64_t time_ns, bool has_begun,
+                            const struct label *label);
+    void (*on_range_done)(void *state, const struct range *range);
+};
+
+bool timeline_walk(struct analysis *analysis, const struct listener *listener);
+
+// Walks, with the tallies as the listener's state unless it has another, and finishes them.
+bool timeline_tally(struct analysis *analysis, struct listener listener, struct tallies *tallies);
+
+// A walk in steps, without on_work. A work's call lasts until the next step.
+struct timeline *timeline_open(struct analysis *analysis, const struct listener *listener);
+bool timeline_next(struct timeline *timeline, struct work *work);
+bool timeline_close(struct timeline *timeline); // Returns whether all went well.
+
+static inline bool work_has_traced_call(const struct work *work) {
+    return work->call && work->call->event.start_ns != NO_TIME;
+}
+
+#endif

@@ -1,0 +1,86 @@
+#include "print.h"
+
+#include "loss_warning.h"
+#include "progress.h"
+#include "screens.h"
+#include "sql_functions.h"
+
+#include <string.h>
+
+#define PROGRESS_INTERVAL_NS (500 * MILLISECOND_NS)
+
+static const struct {
+    const char *column, *group;
+} NAME_FORMS[] = {
+    [NAME_FULL] = {"name", "same_name"},
+    [NAME_BASE] = {"short_name", "same_short_name"},
+    [NAME_MANGLED] = {"mangled_name", "same_mangled_name"},
+    [NAME_READABLE] = {"readable_name", "same_name"},
+};
+
+static int show_progress(void *start) {
+    static int64_t shown_ticks;
+    int64_t ticks = (clock_now_ns() - *(int64_t *)start) / PROGRESS_INTERVAL_NS;
+    if (ticks > shown_ticks)
+        progress_show("Analysing: %.0f s", (double)(ticks * PROGRESS_INTERVAL_NS) / SECOND_NS);
+    shown_ticks = ticks;
+    return 0;
+}
+
+static bool group_shapes(struct analysis *analysis, const struct report *report, enum name_form form) {
+    if (!report->group)
+        return true;
+    char *group = need(sqlite3_mprintf(report->group, NAME_FORMS[form].group));
+    bool ok = analysis_group(analysis, report->kinds, group);
+    sqlite3_free(group);
+    return ok;
+}
+
+static bool analyse(struct analysis *analysis, const struct report *report, enum name_form form) {
+    sqlite3 *database = analysis->database;
+    int64_t start_ns = clock_now_ns();
+    sqlite3_progress_handler(database, 1000000, show_progress, &start_ns);
+    bool ok = sql_functions_add(database) && group_shapes(analysis, report, form) &&
+              sql_run_format(database,
+                             "CREATE TEMP VIEW named_shapes AS SELECT s.*, n.%s AS name"
+                             " FROM shapes s JOIN names n USING (name_key)",
+                             NAME_FORMS[form].column) &&
+              report->analyse(analysis, report->kinds);
+    for (size_t i = 0; ok && i < COUNT_OF(report->scripts) && report->scripts[i]; i++)
+        ok = sql_run(database, report->scripts[i]);
+    sqlite3_progress_handler(database, 0, NULL, NULL);
+    progress_clear();
+    return ok;
+}
+
+static bool print_rows(sqlite3 *database, const struct report_request *request, FILE *out) {
+    const struct report *report = request->report;
+    bool is_table = request->format == FORMAT_TABLE;
+    if (is_table && strcmp(report->name, "advice") == 0)
+        return screen_print_advice(database, out);
+    sqlite3_stmt *rows = sql_prepare_format(database, "SELECT * FROM report_%s", report->name);
+    if (rows)
+        render_rows(rows, request->format,
+                    report->is_of_nsys ? NUMBERS_AS_NSYS : is_table ? NUMBERS_WITH_UNITS : NUMBERS_EXACT, out);
+    return sql_finish(rows);
+}
+
+bool report_print(sqlite3 *database, const char *path, const struct report_request *request, FILE *out) {
+    const struct report *report = request->report;
+    bool is_table = request->format == FORMAT_TABLE;
+    struct analysis *analysis = analysis_open(database, &request->filter, report->named_kinds);
+    bool ok = analysis && analyse(analysis, report, is_table && !report->is_of_nsys ? NAME_READABLE : request->name_form);
+    if (ok && is_table && strcmp(report->name, "summary") == 0) {
+        ok = screen_print_summary(database, path, out);
+    } else if (ok) {
+        ok = print_rows(database, request, out);
+        fflush(out);
+        ok = ok && loss_warning_print(database, path);
+    }
+    analysis_close(analysis);
+    return ok;
+}
+
+bool report_print_summary(sqlite3 *database, const char *path, FILE *out) {
+    return report_print(database, path, &(struct report_request){report_find("summary"), .filter = FILTER_NONE}, out);
+}

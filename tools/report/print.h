@@ -1,0 +1,24 @@
+// Runs a report and prints it.
+#ifndef REPORT_PRINT_H
+#define REPORT_PRINT_H
+
+#include "render.h"
+#include "reports.h"
+
+#define NAME_FORM_WORDS "full|base|mangled"
+enum name_form { NAME_FULL, NAME_BASE, NAME_MANGLED, NAME_READABLE };
+
+struct report_request {
+    const struct report *report;
+    enum name_form name_form;
+    struct filter filter;
+    enum format format;
+};
+
+// Once for a connection. It also says what the trace has lost.
+bool report_print(sqlite3 *database, const char *path, const struct report_request *request, FILE *out);
+
+// The whole trace's summary, as a table.
+bool report_print_summary(sqlite3 *database, const char *path, FILE *out);
+
+#endif

@@ -1,0 +1,115 @@
+#include "reports.h"
+
+#include "embed.h"
+
+#include <strings.h>
+
+EMBED(WORK_SQL, "tools/report/sql/work.sql");
+EMBED(TIME_SQL, "tools/report/sql/time.sql");
+EMBED(RANGES_SQL, "tools/report/sql/ranges.sql");
+EMBED(STEPS_SQL, "tools/report/sql/steps.sql");
+EMBED(MEMORY_REPORTS_SQL, "tools/report/sql/memory.sql");
+EMBED(ADVICE_SQL, "tools/report/sql/advice.sql");
+EMBED(SUMMARY_SQL, "tools/report/sql/summary.sql");
+EMBED(NSYS_SQL, "tools/report/sql/nsys.sql");
+EMBED(NSYS_TRACE_SQL, "tools/report/sql/nsys_trace.sql");
+
+#define KERNEL_FACT(column) ", (SELECT " column " FROM kernel_shapes WHERE id = s.id)"
+#define COPY_FACT(column) ", (SELECT " column " FROM memcpy_shapes WHERE kind = 1 AND id = s.id)"
+
+// What Nsight Systems counts: no whole graphs.
+enum { OPERATIONS = KERNELS | COPIES };
+
+static bool analyse_all_for_summary(struct analysis *analysis, unsigned kinds) {
+    if (!analyse_summary(analysis, kinds))
+        return false;
+    analysis->filter.name = NULL; // It is about the work, not about allocations.
+    return analyse_memory(analysis, kinds);
+}
+
+// clang-format off
+static const struct report REPORTS[] = {
+    {"summary", "GPU use, the top kernels, copies and advice, and what was lost (the default)",
+     analyse_all_for_summary, GPU_WORK, GPU_WORK, .scripts = {ADVICE_SQL, SUMMARY_SQL}},
+    {"advice", "What slows the program down, by the time at stake, with evidence and what to try",
+     analyse_advice, GPU_WORK, GPU_WORK, .scripts = {ADVICE_SQL}},
+    {"time", "Each GPU's time as compute, communication, copies, and idle by cause",
+     analyse_gpu_time, GPU_WORK, GPU_WORK, .scripts = {TIME_SQL}},
+    {"idle", "Idle time by what the host was doing, and in which range",
+     analyse_idle_time, GPU_WORK, GPU_WORK, .scripts = {TIME_SQL}},
+    {"kernels", "Kernel times by name",
+     analyse_durations, KERNELS | WHOLE_GRAPHS, KERNELS | WHOLE_GRAPHS, "%s", .scripts = {WORK_SQL}},
+    {"kernel_shapes", "Kernel times by name and launch shape",
+     analyse_durations, KERNELS, KERNELS,
+     "%s" KERNEL_FACT("json_array(grid_x, grid_y, grid_z, block_x, block_y, block_z, registers,"
+                      " static_shared_bytes + dynamic_shared_bytes)"), .scripts = {WORK_SQL}},
+    {"copies", "Copies and memsets by direction and kind of memory, with bandwidth",
+     analyse_durations, COPIES, COPIES, "%s" COPY_FACT("src_kind") COPY_FACT("dst_kind"),
+     .scripts = {WORK_SQL}},
+    {"calls", "CUDA API calls by name",
+     analyse_durations, CALLS, CALLS, "%s", .scripts = {WORK_SQL}},
+    {"launches", "The time from a launch call's start to its kernel's",
+     analyse_launches, KERNELS | WHOLE_GRAPHS, KERNELS | WHOLE_GRAPHS, "%s", .scripts = {WORK_SQL}},
+    {"graphs", "The time of a launch, for each CUDA graph",
+     analyse_graphs, GPU_WORK, GPU_WORK, .scripts = {WORK_SQL}},
+    {"graph_nodes", "The time of each node of each CUDA graph",
+     analyse_durations, OPERATIONS, OPERATIONS, "%s, process_id, graph_id, graph_node_id",
+     .scripts = {WORK_SQL}},
+    {"streams", "Each stream's busy time, and its overlap with the others",
+     analyse_streams, GPU_WORK, GPU_WORK, .scripts = {WORK_SQL}},
+    {"nccl", "NCCL's kernels, and how much of them compute hides",
+     analyse_collectives, KERNELS | WHOLE_GRAPHS, KERNELS, "%s", .scripts = {WORK_SQL}},
+    {"ranges", "GPU time by NVTX range, with the work that other threads launched for it",
+     analyse_ranges, GPU_WORK, RANGES, .scripts = {RANGES_SQL}},
+    {"steps", "Each process's step time, warm-up and outliers, and the straggler",
+     analyse_steps, GPU_WORK, RANGES, .scripts = {STEPS_SQL}},
+    {"step_list", "Each step",
+     analyse_steps, GPU_WORK, RANGES, .scripts = {STEPS_SQL}},
+    {"memory", "Each GPU's peak memory and when it was, and what was never freed",
+     analyse_memory, .scripts = {MEMORY_REPORTS_SQL}},
+    {"memory_over_time", "The memory held on each GPU, in up to 50 periods",
+     analyse_memory_levels, .scripts = {MEMORY_REPORTS_SQL}},
+    {"memory_at_peak", "The 20 largest allocations that were live at each GPU's peak",
+     analyse_memory, .scripts = {MEMORY_REPORTS_SQL}},
+    {"never_freed", "The allocations that were never freed, by size",
+     analyse_memory, .scripts = {MEMORY_REPORTS_SQL}},
+
+    {"cuda_api_sum", "As in nsys stats",
+     analyse_durations, CALLS, CALLS, "(SELECT symbol_id FROM api_shapes WHERE id = s.id)",
+     {NSYS_SQL}, .is_of_nsys = true},
+    {"cuda_gpu_kern_sum", "As in nsys stats; also with :base or :mangled",
+     analyse_durations, KERNELS, KERNELS, "%s", {NSYS_SQL}, true, .takes_name_forms = true},
+    {"cuda_gpu_mem_time_sum", "As in nsys stats",
+     analyse_durations, COPIES, COPIES, "%s", {NSYS_SQL}, .is_of_nsys = true},
+    {"cuda_gpu_mem_size_sum", "As in nsys stats",
+     analyse_sizes, COPIES, COPIES, "%s", {NSYS_SQL}, .is_of_nsys = true},
+    {"cuda_gpu_sum", "As in nsys stats; also with :base or :mangled",
+     analyse_durations, OPERATIONS, OPERATIONS, "%s", {NSYS_SQL}, true, .takes_name_forms = true},
+    {"cuda_gpu_trace", "As in nsys stats; also with :base or :mangled",
+     analyse_work_list, OPERATIONS, OPERATIONS, NULL, {NSYS_SQL, NSYS_TRACE_SQL}, true,
+     .takes_name_forms = true},
+    {"cuda_kern_exec_sum", "As in nsys stats; also with :base or :mangled",
+     analyse_launches_by_thread, KERNELS, KERNELS, "%s, process_id, device", {NSYS_SQL}, true,
+     .takes_name_forms = true},
+    {"nvtx_sum", "As in nsys stats",
+     analyse_host_ranges, RANGES, RANGES, NULL, {NSYS_SQL}, .is_of_nsys = true},
+    {"nvtx_kern_sum", "As in nsys stats; also with :base or :mangled",
+     analyse_range_kernels, KERNELS, KERNELS, "%s", {NSYS_SQL}, true, .takes_name_forms = true},
+    {"nvtx_gpu_proj_sum", "As in nsys stats",
+     analyse_projections, OPERATIONS, RANGES, NULL, {NSYS_SQL}, .is_of_nsys = true},
+};
+// clang-format on
+
+const struct report *report_find(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(REPORTS); i++)
+        if (strcasecmp(REPORTS[i].name, name) == 0)
+            return &REPORTS[i];
+    return NULL;
+}
+
+bool report_list(sqlite3 *database) {
+    bool ok = sql_run(database, "CREATE TEMP TABLE report_list (name, description)");
+    for (size_t i = 0; ok && i < COUNT_OF(REPORTS); i++)
+        ok = sql_run_format(database, "INSERT INTO report_list VALUES (%Q, %Q)", REPORTS[i].name, REPORTS[i].description);
+    return ok;
+}

@@ -1,0 +1,24 @@
+// The reports that `gputap report -r` knows.
+#ifndef REPORT_REPORTS_H
+#define REPORT_REPORTS_H
+
+#include "analysis/analyses.h"
+
+struct report {
+    const char *name, *description;
+    analyse_function *analyse;
+    unsigned kinds;
+    unsigned named_kinds;    // What --name is about.
+    const char *group;       // For analysis_group; %s stands for the name.
+    const char *scripts[2];  // Run after the analysis. They make the view report_NAME.
+    bool is_of_nsys;
+    bool takes_name_forms; // :base and :mangled
+};
+
+// Returns NULL if there is none of that name, in any case.
+const struct report *report_find(const char *name);
+
+// Makes the temporary table report_list (name, description).
+bool report_list(sqlite3 *database);
+
+#endif

@@ -1,0 +1,61 @@
+-- The words for the findings of analysis/advice.c. Each is given once, for the GPU where it costs most.
+
+CREATE TEMP TABLE finding_words (finding INTEGER PRIMARY KEY, word TEXT, title TEXT, hint TEXT, suggestion TEXT);
+INSERT INTO finding_words VALUES
+    (0, 'launch_bound', 'Launch-bound', 'use a CUDA graph, fuse kernels, or enlarge the batch',
+        'Replay the loop as a CUDA graph (torch.cuda.graph, or torch.compile with mode="reduce-overhead"), fuse kernels, or enlarge the batch.'),
+    (1, 'host_bound', 'Waiting for host work', 'prefetch it, or move it out of the loop',
+        'Do that work ahead of time, or in other threads or processes (a DataLoader''s num_workers).'),
+    (2, 'pageable_copies', 'Pageable copies', 'pin the host memory',
+        'Keep the host side in pinned memory (pin_memory, cudaMallocHost) and copy asynchronously (non_blocking=True).'),
+    (3, 'tiny_copies', 'Tiny copies', 'gather them into one',
+        'Gather them into one copy, or make the values on the GPU.'),
+    (4, 'sync_in_loop', 'A sync or read-back in the loop', 'wait or read less often',
+        'Keep results on the GPU and read them every so many steps. In PyTorch, .item(), .cpu(), print and `if tensor` all wait.'),
+    (5, 'allocation_in_loop', 'Allocation in the loop', 'reuse buffers',
+        'Allocate once and reuse, or use a pool (cudaMallocAsync). In PyTorch, do not call empty_cache, and keep shapes steady.'),
+    (6, 'compilation', 'Compilation after warm-up', 'keep shapes and constants steady',
+        'Find what changes from step to step: pad or bucket shapes, and pass constants as arguments. TORCH_LOGS=recompiles or JAX_LOG_COMPILES=1 names it.'),
+    (7, 'small_grids', 'Grids too small for the GPU', 'split the work into more blocks',
+        'Split the work into more blocks, enlarge the batch, or run other streams beside it.');
+
+CREATE TEMP VIEW finding_facts AS
+SELECT f.*, sum(stake_count) AS count, sum(stake_total) AS total_ns, sum(bytes_total) AS bytes,
+    max(stake_total) AS top_ns, subject AS top, stake_count AS top_count
+FROM (
+    SELECT device_id, finding, period, max(stake_ns) AS stake_ns, steady_ns, step_count, count(*) AS gpu_count
+    FROM findings GROUP BY finding
+) f JOIN subjects s ON s.place = period * 65536 + device_id AND s.finding = f.finding
+GROUP BY f.finding;
+
+CREATE TEMP VIEW advice AS
+SELECT word, title, hint, suggestion, device_id, gpu_count, stake_ns, round(100.0 * stake_ns / steady_ns, 1) AS percent,
+    CASE finding
+        WHEN 0 THEN printf('The GPU waits %s on average for the next launch, %s%s.', each, how_often, in_range)
+        WHEN 1 THEN printf('The GPU waits %s on average while the host makes no CUDA call, %s%s.', each, how_often, in_range)
+        WHEN 2 THEN printf('Copies of %s on average hold the host for %s each while no kernel runs, %s; most are %s.',
+            bytes_text(bytes / count), each, how_often, replace(top_name, '_', ' '))
+        WHEN 3 THEN printf('The GPU waits for a copy of %s on average, %s; most are %s.',
+            bytes_text(bytes / count), how_often, replace(top_name, '_', ' '))
+        WHEN 4 THEN printf('The host waits %s on average for the GPU, %s, most of it in %s; the GPU then has nothing queued.',
+            each, how_often, top_name)
+        WHEN 5 THEN printf('Calls that allocate or free take %s on average, %s, most of it in %s.', each, how_often, top_name)
+        WHEN 6 THEN printf('The GPU waits %s on average while code is compiled or loaded, %s%s.', each, how_often, in_range)
+        WHEN 7 THEN (
+            SELECT printf('%s runs alone, in %,d block%s on %d multiprocessors, %,d times.', readable_name,
+                grid_x * grid_y * grid_z, iif(grid_x * grid_y * grid_z = 1, '', 's'), multiprocessors, top_count)
+            FROM kernel_shapes k JOIN kernel_names n ON n.id = name_id, gpu_sizes g
+            WHERE k.id = top / 8 AND g.device_id = f.device_id)
+    END AS evidence
+FROM (
+    SELECT *, time_text(total_ns / count) AS each, (SELECT name FROM names WHERE name_key = top) AS top_name,
+        CASE WHEN step_count < 3 OR count < 0.9 * step_count THEN printf('%,d times in %s', count, time_text(steady_ns))
+            WHEN count < 1.5 * step_count THEN 'once a step'
+            ELSE printf('%,d times a step', round(1.0 * count / step_count)) END AS how_often,
+        ifnull((SELECT printf('; %d%% of that is in range "%s"', round(100.0 * top_ns / total_ns), label_text(top, text))
+            FROM texts WHERE id = abs(top)), '') AS in_range
+    FROM finding_facts
+) f JOIN finding_words USING (finding) ORDER BY stake_ns DESC, finding;
+
+CREATE TEMP VIEW report_advice AS
+SELECT word AS finding, stake_ns, percent, device_id, gpu_count, evidence, suggestion FROM advice;

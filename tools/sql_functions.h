@@ -1,0 +1,10 @@
+// What gputap adds to SQL; docs/sql.md describes it.
+#ifndef TOOLS_SQL_FUNCTIONS_H
+#define TOOLS_SQL_FUNCTIONS_H
+
+#include <sqlite3.h>
+#include <stdbool.h>
+
+bool sql_functions_add(sqlite3 *database);
+
+#endif
