@@ -3,6 +3,7 @@
 #   test      unit, ABI and end-to-end tests, also under sanitizers
 #   test-gpu  tests on a real GPU
 #   test-abi  check the agent against the headers and libraries of each CUPTI version
+#   compare-nsys  compare the reports with `nsys stats`, also on any EXPORTS
 #   fuzz      run the fuzzers, for FUZZ_SECONDS each
 #   bench     time gputap beside Nsight Systems
 #   lint      formatters and linters; `make format` applies the former
@@ -29,7 +30,7 @@ AGENT_OBJECTS = $(call objects,agent/*.c)
 COMMAND_OBJECTS = $(call objects,schema/*.c collector/*.c tools/*.c tools/*/*.c)
 COMMAND_LIBRARIES = -lsqlite3 -lzstd -liberty -lm
 
-.PHONY: all clean demo test test-gpu test-abi fuzz bench lint format docs dependencies
+.PHONY: all clean demo test test-gpu test-abi compare-nsys fuzz bench lint format docs dependencies
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/gputap $(BUILD)/libgputap.so
@@ -42,10 +43,9 @@ $(BUILD)/%.o: %.c Makefile | dependencies
 	@echo "CC $<"
 	@$(CC) $(BASE_FLAGS) $(call includes,$<) $(OWN_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/schema/trace.o: $(wildcard schema/*.sql)
+$(BUILD)/schema/trace.o $(BUILD)/schema/nsys_tables.o: $(wildcard schema/*.sql)
 $(filter $(BUILD)/tools/report/%,$(COMMAND_OBJECTS)): $(wildcard tools/report/*.sql tools/report/*/*.sql)
 $(BUILD)/tools/analysis/analysis.o: $(wildcard tools/analysis/*.sql)
-$(filter $(BUILD)/tools/nsys/%,$(COMMAND_OBJECTS)): $(wildcard tools/nsys/*.sql)
 $(BUILD)/collector/nsys_import.o: $(wildcard collector/*.sql)
 # Sums of a damaged trace's times may overflow.
 $(filter $(BUILD)/tools/%,$(COMMAND_OBJECTS)): OWN_FLAGS = -fwrapv

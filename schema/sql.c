@@ -90,3 +90,15 @@ sqlite3_stmt *sql_create_rows(sqlite3 *database, const char *table, const char *
         sqlite3_str_appendall(sql, ", ?");
     return sql_prepare_format(database, "%z)", need(sqlite3_str_finish(sql)));
 }
+
+char *sql_text(sqlite3 *database, const char *sql, const char *parameter) {
+    sqlite3_stmt *statement = sql_prepare(database, sql);
+    if (statement && parameter)
+        sqlite3_bind_text(statement, 1, parameter, -1, SQLITE_STATIC);
+    bool has_row = sqlite3_step(statement) == SQLITE_ROW;
+    char *text = need(sqlite3_mprintf("%s", has_row ? sql_column_text(statement, 0) : ""));
+    if (sql_finish(statement))
+        return text;
+    sqlite3_free(text);
+    return NULL;
+}

@@ -21,6 +21,10 @@ bool sql_integers(sqlite3 *database, const char *sql, const int64_t *parameters,
 #define sql_call(database, result, sql, ...) sql_integers(database, sql, SQL_INTEGERS(__VA_ARGS__), result)
 #define sql_value(database, result, sql) sql_integers(database, sql, NULL, 0, result)
 
+// Runs one statement with a text, if given, as its parameter. Returns the first column of the first row, empty
+// for NULL, to sqlite3_free; or NULL after an error.
+char *sql_text(sqlite3 *database, const char *sql, const char *parameter);
+
 // Makes a temporary table, and returns a statement that inserts a row of parameters into it.
 sqlite3_stmt *sql_create_rows(sqlite3 *database, const char *table, const char *columns);
 

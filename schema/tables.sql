@@ -6,7 +6,8 @@ CREATE TABLE trace_facts (
     gputap_version TEXT NOT NULL,
     origin_unix_ns INTEGER,
     is_finished INTEGER NOT NULL,
-    spools TEXT -- Where the rest is, while it is unfinished.
+    spools TEXT, -- Where the rest is, while it is unfinished.
+    imported_from TEXT
 );
 
 -- What the collector has read. It changes in the same transaction as the rows.
@@ -64,7 +65,8 @@ INSERT INTO loss_causes VALUES
     (-2, 'missing_frames', 'events in frames that are damaged or missing from the spool'),
     (-3, 'damaged_bytes', 'bytes of the spool that hold no intact frame'),
     (-4, 'unfinished_collection', 'the collector is still running, or was stopped'),
-    (-5, 'unfinished', 'kernels, copies or memsets have no times: see the `unfinished` view');
+    (-5, 'unfinished', 'kernels, copies or memsets have no times: see the `unfinished` view'),
+    (-6, 'imported_loss', 'the imported file says that events are missing');
 
 CREATE TABLE process_starts (
     process_id INTEGER PRIMARY KEY, start_ns INTEGER, pid INTEGER, parent_pid INTEGER,

@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,7 +26,7 @@ struct database_header {
     uint32_t application_id;
 };
 
-static sqlite3 *open_database(const char *path, int flags) {
+sqlite3 *trace_open_database(const char *path, int flags) {
     // SQLite gives names such as ":memory:" and "file:..." meanings of their own.
     char *plain_path = need(sqlite3_mprintf("%s%s", path[0] == '/' ? "" : "./", path));
     sqlite3 *database;
@@ -41,11 +42,11 @@ static sqlite3 *open_database(const char *path, int flags) {
 }
 
 bool trace_create(const char *path) {
-    sqlite3 *database = open_database(path, SQLITE_OPEN_READWRITE);
+    sqlite3 *database = trace_open_database(path, SQLITE_OPEN_READWRITE);
     char *script = need(sqlite3_mprintf(
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
         "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s"
-        "INSERT INTO trace_facts VALUES (%Q, NULL, 0, NULL); COMMIT",
+        "INSERT INTO trace_facts VALUES (%Q, NULL, 0, NULL, NULL); COMMIT",
         TRACE_APPLICATION_ID, TRACE_VERSION, TABLES_SQL, VIEWS_SQL, GPUTAP_VERSION));
     bool ok = database && sql_run(database, script);
     sqlite3_free(script);
@@ -53,8 +54,15 @@ bool trace_create(const char *path) {
     return ok;
 }
 
+static bool has_string_ids(const char *path) {
+    sqlite3 *database = trace_open_database(path, SQLITE_OPEN_READONLY);
+    bool has = database && sqlite3_exec(database, "SELECT id, value FROM StringIds LIMIT 0", NULL, NULL, NULL) == SQLITE_OK;
+    sqlite3_close(database);
+    return has;
+}
+
 // Returns what is wrong with the file, or NULL.
-static const char *find_fault(const char *path) {
+static const char *find_fault(const char *path, bool wants_trace) {
     struct stat status;
     if (stat(path, &status) != 0)
         return strerror(errno);
@@ -70,18 +78,30 @@ static const char *find_fault(const char *path) {
     fclose(file);
     if (bytes == 0)
         return "it is empty";
+    if (memcmp(header.magic, "NVIDIA Tegra Pro", sizeof header.magic) == 0 || fnmatch("*.nsys-rep", path, FNM_CASEFOLD) == 0)
+        return "it is a report of Nsight Systems; run `nsys export --type sqlite` on it, and `gputap import` on the result";
     if (memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0)
-        return "it is not a gputap trace, nor any SQLite file";
+        return wants_trace ? "it is not a gputap trace, nor any SQLite file" : "it is not a SQLite file";
     // SQLite notices missing pages, but reads zeros for the missing part of one.
     if (bytes < sizeof header || status.st_size % MAX(ntohs(header.page_bytes), 1) != 0)
         return "it is cut short";
-    return ntohl(header.application_id) == TRACE_APPLICATION_ID
-               ? NULL
-               : "it is a SQLite file, but not a gputap trace";
+    if (ntohl(header.application_id) == TRACE_APPLICATION_ID)
+        return wants_trace ? NULL : "it is a gputap trace already";
+    if (!wants_trace)
+        return NULL;
+    return has_string_ids(path) ? "it is an export of Nsight Systems; `gputap import` makes a trace of it"
+                                : "it is a SQLite file, but not a gputap trace";
+}
+
+sqlite3 *trace_open_foreign(const char *path) {
+    const char *fault = find_fault(path, false);
+    if (fault)
+        say("cannot import %s: %s", path, fault);
+    return fault ? NULL : trace_open_database(path, SQLITE_OPEN_READONLY);
 }
 
 bool trace_is_trace(const char *path) {
-    return !find_fault(path);
+    return !find_fault(path, true);
 }
 
 static bool check_version(sqlite3 *database, const char *path) {
@@ -94,12 +114,12 @@ static bool check_version(sqlite3 *database, const char *path) {
 }
 
 static sqlite3 *open_trace(const char *path, int flags, const char *set_up) {
-    const char *fault = find_fault(path);
+    const char *fault = find_fault(path, true);
     if (fault) {
         say("cannot read %s: %s", path, fault);
         return NULL;
     }
-    sqlite3 *database = open_database(path, flags);
+    sqlite3 *database = trace_open_database(path, flags);
     if (database && check_version(database, path) && sql_run(database, set_up))
         return database;
     sqlite3_close(database);

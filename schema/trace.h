@@ -16,6 +16,11 @@ bool trace_create(const char *path);
 sqlite3 *trace_open_to_read(const char *path);
 sqlite3 *trace_open_to_write(const char *path);
 
+// Any SQLite file, with flags for sqlite3_open_v2.
+sqlite3 *trace_open_database(const char *path, int flags);
+// A whole SQLite file that is not a trace, to read.
+sqlite3 *trace_open_foreign(const char *path);
+
 // Whether the file looks like a trace; says nothing.
 bool trace_is_trace(const char *path);
 

@@ -21,7 +21,8 @@
 CREATE VIEW trace AS SELECT
     origin_unix_ns, -- The wall-clock time of `start_ns` 0, in nanoseconds since 1970.
     is_finished, -- 0 while a collector is writing, or if it was stopped.
-    gputap_version -- The version that created the trace.
+    gputap_version, -- The version that created the trace.
+    imported_from -- The program and version that wrote an imported file; otherwise NULL.
 FROM trace_facts;
 
 -- Each run of a kernel.
@@ -287,6 +288,37 @@ CREATE VIEW ranges AS SELECT
     coalesce(e.payload, e.real_payload) AS payload -- The number attached to it, if any.
 FROM range_events e LEFT JOIN range_shapes s ON s.id = e.shape_id;
 
+-- Each range with each call that began inside it, in any thread of its process. Join kernels to ranges
+-- through this: unlike a join on times, it takes no longer than a sort.
+CREATE VIEW range_calls AS SELECT
+    (SELECT text FROM texts WHERE id = e.name_id) AS range_name, -- The range's label.
+    e.start_ns AS range_start_ns, -- When it began.
+    e.start_ns + e.duration_ns AS range_end_ns, -- When it ended.
+    p.range_id, -- The same in all rows of one range.
+    p.process_id,
+    p.correlation_id,
+    p.thread_id = s.thread_id AS is_same_thread -- 0 for another thread's call, as in PyTorch's backward pass.
+FROM (
+    WITH RECURSIVE moments AS (
+        -- Each gets the number of its process's calls up to it.
+        SELECT *, sum(is_call) OVER (PARTITION BY process_id ORDER BY time_ns, is_call ROWS UNBOUNDED PRECEDING)
+            AS number
+        FROM (
+            SELECT process_id, start_ns AS time_ns, 1 AS is_call, correlation_id AS id, shape_id FROM api_events
+            UNION ALL SELECT process_id, start_ns, 0, rowid, NULL FROM range_events
+            UNION ALL SELECT process_id, ifnull(start_ns + duration_ns, 9e18), 0, rowid, NULL FROM range_events
+        )
+    ), members (range_id, process_id, number, last) AS (
+        SELECT id, process_id, min(number) + 1, max(number) FROM moments WHERE NOT is_call
+        GROUP BY id HAVING max(number) > min(number)
+        UNION ALL SELECT range_id, process_id, number + 1, last FROM members WHERE number < last
+    )
+    SELECT range_id, m.process_id, c.id AS correlation_id,
+        (SELECT thread_id FROM api_shapes WHERE id = c.shape_id) AS thread_id
+    FROM members m CROSS JOIN moments c ON c.process_id = m.process_id AND c.number = m.number AND c.is_call
+    LIMIT -1 -- Keeps a query's own joins out of this one.
+) p CROSS JOIN range_events e ON e.rowid = p.range_id LEFT JOIN range_shapes s ON s.id = e.shape_id;
+
 -- Each NVTX mark.
 CREATE VIEW marks AS SELECT
     (SELECT text FROM texts WHERE id = e.name_id) AS name, -- Its label.
@@ -339,9 +371,9 @@ CREATE VIEW processes AS SELECT
     (SELECT max(written_ns) FROM segments WHERE process_id = k.process_id)
         AS last_seen_ns, -- When it last wrote to the spool.
     CASE WHEN x.ending = 3 OR z.signal IS NOT NULL THEN 'signal' WHEN x.ending = 0 THEN 'exit'
-        WHEN x.ending = 1 THEN '_exit' WHEN x.ending = 2 THEN 'exec'
+        WHEN x.ending = 1 THEN '_exit' WHEN x.ending = 2 THEN 'exec' WHEN x.ending = -1 THEN 'unknown'
         WHEN (SELECT is_finished FROM trace_facts) = 1 THEN 'cut_short' END
-        AS ending, -- `exit`, `_exit`, `exec`, `signal`, or `cut_short` if that is unknown. NULL while it may be running.
+        AS ending, -- `exit`, `_exit`, `exec`, `signal`, `cut_short` if it left no word, or `unknown` if it was imported. NULL while it may be running.
     x.exit_code, -- What it passed to `exit` or `_exit`.
     coalesce(x.signal, z.signal) AS signal, -- The number of the signal that ended it.
     c.start_ns AS cuda_start_ns, -- When it started CUDA. NULL if it never did.

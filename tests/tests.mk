@@ -94,6 +94,9 @@ fuzz:
 	@$(SUBMAKE) run-fuzzers CC=clang BUILD=$(BUILD)/fuzz \
 		SANITIZE='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 
+compare-nsys: all
+	BUILD=$(BUILD) PYTHONPATH=tests python3 tests/nsys/compare.py $(EXPORTS)
+
 test-abi:
 	tests/abi/all_versions.sh $(abspath $(BUILD))/cupti
 

@@ -7,6 +7,8 @@
 int record_main(int argc, char **argv);
 int collect_main(int argc, char **argv);
 int query_main(int argc, char **argv);
+int import_main(int argc, char **argv);
+int export_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 
 #endif

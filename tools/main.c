@@ -17,7 +17,9 @@ static const struct command {
     {"record", record_main, "Trace a command and all its children"},
     {"collect", collect_main, "Make a trace of spools that the agent wrote"},
     {"query", query_main, "Run SQL on a trace"},
-    {"report", report_main, "Summarise a trace"},
+    {"report", report_main, "Summarise a trace, or tell where its time went and what to try"},
+    {"import", import_main, "Make a trace of an export of Nsight Systems"},
+    {"export", export_main, "Write a trace for other tools"},
 };
 
 static void print_help(FILE *out) {

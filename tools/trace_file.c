@@ -26,7 +26,17 @@ static bool may_write(const struct output_options *output) {
     return is_free || fail("another gputap is writing %s", output->path);
 }
 
-char *trace_file_prepare(const struct output_options *output) {
+static bool is_input(const struct output_options *output, const char *input) {
+    struct stat first, second;
+    return input && stat(input, &first) == 0 && stat(output->path, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+char *trace_file_prepare_empty(const struct output_options *output, const char *input) {
+    if (is_input(output, input)) {
+        say("%s is the input; name another output with -o", output->path);
+        return NULL;
+    }
     if (!may_write(output))
         return NULL;
     char *draft = need(sqlite3_mprintf("%s.new-XXXXXX", output->path));
@@ -37,7 +47,12 @@ char *trace_file_prepare(const struct output_options *output) {
         return NULL;
     }
     close(descriptor);
-    if (trace_create(draft))
+    return draft;
+}
+
+char *trace_file_prepare(const struct output_options *output) {
+    char *draft = trace_file_prepare_empty(output, NULL);
+    if (!draft || trace_create(draft))
         return draft;
     trace_file_discard(draft);
     return NULL;

@@ -1,4 +1,4 @@
-// Puts a new, empty trace in place in two steps, so that a command that cannot go ahead leaves
+// Puts a new file in place in two steps, so that a command that cannot go ahead leaves
 // what was there before.
 #ifndef TOOLS_TRACE_FILE_H
 #define TOOLS_TRACE_FILE_H
@@ -7,6 +7,9 @@
 
 // Returns the temporary name of the new trace, which only its owner may read, or NULL.
 char *trace_file_prepare(const struct output_options *output);
+
+// The same for a file with nothing in it, which will be made from `input`.
+char *trace_file_prepare_empty(const struct output_options *output, const char *input);
 
 // Both free `draft`.
 bool trace_file_publish(char *draft, const struct output_options *output);

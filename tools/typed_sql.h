@@ -2,6 +2,9 @@
 #ifndef TOOLS_TYPED_SQL_H
 #define TOOLS_TYPED_SQL_H
 
+// Returns the text of a file, or of stdin for NULL or "-", to free; or NULL.
+char *typed_sql_read(const char *path);
+
 // Outside quotes, makes spaces of byte-order marks and no-break spaces, which SQLite would take for
 // part of a name, and newlines of carriage returns, which would not end a comment.
 void typed_sql_clean(char *sql);

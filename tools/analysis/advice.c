@@ -1,6 +1,6 @@
 // findings (device_id, finding, period, stake_ns, steady_ns, step_count) has what passed the tests,
 // and subjects (place, finding, subject; stake, bytes) what each is made of. A place is a period
-// times 65536, plus the device_id; a subject is a name's key, or for host time a label.
+// times 65536, plus the device_id; a subject is the key of a name or shape, or a label.
 #include "advice.h"
 
 #include <string.h>
@@ -15,6 +15,7 @@ enum finding {
     ALLOCATING,
     COMPILING,
     SMALL_GRIDS,
+    EXPOSED_COMMUNICATION,
     FINDING_COUNT,
 };
 
@@ -31,19 +32,20 @@ enum {
 };
 
 struct part {
-    int64_t ns, stakes_ns[FINDING_COUNT];
+    int64_t ns, starved_ns; // The latter: idle, with no work queued.
+    int64_t stakes_ns[FINDING_COUNT];
 };
 
 // Starts again whenever a kernel runs for the first time in the first half of the work.
 struct steady_state {
-    int64_t idle_ns, step_count;
+    int64_t step_count;
     struct part parts[PART_COUNT];
 };
 
 struct gpu {
     int64_t work_count, added_count, reached_ns, period;
     struct steady_state steady;
-    struct event lone; // A kernel with a small grid, from when nothing else has run beside it.
+    struct event lone; // A small grid or a collective, from when no compute has run beside it.
 };
 
 struct advice {
@@ -97,7 +99,10 @@ static void end_lone_kernel(struct advice *advice, struct gpu *gpu, int64_t time
     if (!shape)
         return;
     double alone_ns = (double)length_between(gpu->lone.start_ns, MIN(gpu->lone.end_ns, time_ns));
-    stake(advice, shape->device, SMALL_GRIDS, shape->key, (int64_t)(alone_ns * (1 - shape->fill)), 0);
+    if (shape->role == ROLE_COMMUNICATION)
+ stake(advice, shape->device, EXPOSED_COMMUNICATION, shape->name_key, (int64_t)alone_ns, 0);
+ else
+   stake(advice, shape->device, SMALL_GRIDS, shape->key, (int64_t)(alone_ns * (1 - shape->fill)), 0);
     gpu->lone.shape = NULL;
 }
 
@@ -108,7 +113,7 @@ static bool is_tiny_transfer(const struct shape *shape) {
 static void weigh_gap(struct advice *advice, const struct shape *next, const struct gap *gap) {
     const int64_t *causes = gap->ns_by_cause;
     int64_t wanted_ns = gap->ns - causes[ROLE_FILTERED_OUT];
-    advice->gpus[next->device].steady.idle_ns += wanted_ns;
+    current_part(&advice->gpus[next->device])->starved_ns += wanted_ns - causes[ROLE_QUEUED];
     // The compiler that ran before a load makes no CUDA call, so all of the gap is its.
     if (causes[ROLE_LOADING] > 0) {
         stake(advice, next->device, COMPILING, gap->label_id, wanted_ns, 0);
@@ -163,8 +168,8 @@ void advice_add_work(struct advice *advice, const struct work *work, const struc
         weigh_gap(advice, shape, gap);
     if (shape->kind == EVENT_MEMCPY && !shape->graph_id && work_has_traced_call(work))
         weigh_copy(advice, work, compute_until_ns);
-    if (shape->kind == EVENT_KERNEL && shape->role == ROLE_COMPUTE && shape->fill >= 0 && shape->fill <= 0.5 &&
-        event->end_ns - event->start_ns >= LONG_KERNEL_NS) {
+    bool is_small_grid = shape->fill >= 0 && shape->fill <= 0.5 && event->end_ns - event->start_ns >= LONG_KERNEL_NS;
+    if (is_small_grid || shape->role == ROLE_COMMUNICATION) {
         gpu->lone = *event;
         gpu->lone.start_ns = MAX(event->start_ns, compute_until_ns);
     }
@@ -187,13 +192,14 @@ void advice_add_step(struct advice *advice, uint32_t device) {
 static bool save_finding(sqlite3_stmt *insert, uint32_t device, const struct gpu *gpu, enum finding finding) {
     int64_t steady_ns = 0, stake_ns = 0, part_count = 0;
     for (const struct part *part = gpu->steady.parts; part < gpu->steady.parts + PART_COUNT; part++) {
+        int64_t part_stake_ns = part->stakes_ns[finding];
+        // The host's time is worth only as much as the GPU waited for it.
+        if (finding == WAITING || finding == ALLOCATING)
+            part_stake_ns = MIN(part_stake_ns, part->starved_ns);
         steady_ns += part->ns;
-        stake_ns += part->stakes_ns[finding];
-        part_count += part->stakes_ns[finding] > part->ns / 100 * MIN_PART_PERCENT;
+        stake_ns += part_stake_ns;
+        part_count += part_stake_ns > part->ns / 100 * MIN_PART_PERCENT;
     }
-    // The host's time is worth only as much as the GPU was idle.
-    if (finding == WAITING || finding == ALLOCATING)
-        stake_ns = MIN(stake_ns, gpu->steady.idle_ns);
     if (gpu->work_count < MIN_WORK_COUNT || part_count < MIN_PARTS || stake_ns <= steady_ns / 100 * MIN_PERCENT)
         return true;
     return sql_step(insert, device, finding, gpu->period, MIN(stake_ns, steady_ns), steady_ns, gpu->steady.step_count);

@@ -28,6 +28,7 @@ ORDER BY o.device_id, time_ns;
 
 CREATE TEMP VIEW wanted_allocations AS
 SELECT a.*, ifnull(name, memory_kind) AS label,
+    end_ns IS NULL AND memory_kind NOT GLOB '*_static' AS is_never_freed, -- A variable cannot be.
     start_ns BETWEEN from_ns AND to_ns AND (NOT has_range OR ifnull((
         SELECT end_ns >= a.start_ns FROM filter_spans WHERE process_id = a.process_id AND start_ns <= a.start_ns
         ORDER BY start_ns DESC LIMIT 1

@@ -85,11 +85,12 @@ bool analyse_projections(struct analysis *analysis, unsigned kinds) {
 
 struct steps {
     sqlite3_stmt *insert;
-    bool ok;
+    bool ok, has_any;
 };
 
 static void add_step(void *state, const struct range *range) {
     struct steps *steps = state;
+    steps->has_any |= range->label->is_step;
     if (steps->ok && range->is_selected && range->label->is_step)
         steps->ok = sql_step(steps->insert, range->event.shape->process, range->label->id,
                              range->event.start_ns, range->event.end_ns,
@@ -101,10 +102,12 @@ bool analyse_steps(struct analysis *analysis, unsigned kinds) {
     sqlite3_stmt *insert = sql_create_rows(
         analysis->database, "step_ranges",
         "process_id, label_id, start_ns, end_ns, work_end_ns, work_count, busy_ns, communication_ns");
-    struct steps steps = {insert, insert};
+    struct steps steps = {insert, .ok = insert};
     struct listener listener = crediting(kinds, credit_all_threads, add_step);
     listener.state = &steps;
     bool ok = insert && timeline_walk(analysis, &listener) && steps.ok;
+    if (ok && !steps.has_any)
+        say("no NVTX range repeats; put one around each step of the loop");
     sqlite3_finalize(insert);
     return ok;
 }

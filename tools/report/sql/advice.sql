@@ -17,7 +17,9 @@ INSERT INTO finding_words VALUES
     (6, 'compilation', 'Compilation after warm-up', 'keep shapes and constants steady',
         'Find what changes from step to step: pad or bucket shapes, and pass constants as arguments. TORCH_LOGS=recompiles or JAX_LOG_COMPILES=1 names it.'),
     (7, 'small_grids', 'Grids too small for the GPU', 'split the work into more blocks',
-        'Split the work into more blocks, enlarge the batch, or run other streams beside it.');
+        'Split the work into more blocks, enlarge the batch, or run other streams beside it.'),
+    (8, 'exposed_communication', 'Communication that compute does not hide', 'look for a straggler',
+        'A collective lasts until the last rank joins it, and `-r steps` names a straggler. Otherwise overlap it with compute, or send less.');
 
 CREATE TEMP VIEW finding_facts AS
 SELECT f.*, sum(stake_count) AS count, sum(stake_total) AS total_ns, sum(bytes_total) AS bytes,
@@ -41,6 +43,8 @@ SELECT word, title, hint, suggestion, device_id, gpu_count, stake_ns, round(100.
             each, how_often, top_name)
         WHEN 5 THEN printf('Calls that allocate or free take %s on average, %s, most of it in %s.', each, how_often, top_name)
         WHEN 6 THEN printf('The GPU waits %s on average while code is compiled or loaded, %s%s.', each, how_often, in_range)
+        WHEN 8 THEN printf('NCCL runs for %s on average with no compute beside it, %s, most of it in %s.', each, how_often,
+            (SELECT short_name FROM names WHERE name_key = top))
         WHEN 7 THEN (
             SELECT printf('%s runs alone, in %,d block%s on %d multiprocessors, %,d times.', readable_name,
                 grid_x * grid_y * grid_z, iif(grid_x * grid_y * grid_z = 1, '', 's'), multiprocessors, top_count)

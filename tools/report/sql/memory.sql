@@ -14,8 +14,8 @@ SELECT device_id, bytes AS peak_bytes, time_ns AS peak_time_ns,
     ifnull(allocation_count, 0) AS allocation_count, ifnull(never_freed_count, 0) AS never_freed_count,
     ifnull(never_freed_bytes, 0) AS never_freed_bytes, range_name
 FROM memory_peaks p JOIN peak_ranges USING (device_id) LEFT JOIN (
-    SELECT device_id, count(*) AS allocation_count, sum(end_ns IS NULL) AS never_freed_count,
-        sum(iif(end_ns IS NULL, bytes, 0)) AS never_freed_bytes
+    SELECT device_id, count(*) AS allocation_count, sum(is_never_freed) AS never_freed_count,
+        sum(is_never_freed * bytes) AS never_freed_bytes
     FROM wanted_allocations WHERE was_made_in_filter AND memory_kind NOT IN ('pageable', 'pinned')
     GROUP BY device_id
 ) USING (device_id) ORDER BY device_id;
@@ -49,5 +49,5 @@ FROM (
 CREATE TEMP VIEW report_never_freed AS
 SELECT device_id, process_id, sum(bytes) AS total_bytes, count(*) AS count, bytes, min(start_ns) AS first_ns,
     max(start_ns) AS last_ns, label AS name
-FROM wanted_allocations WHERE end_ns IS NULL AND was_made_in_filter
+FROM wanted_allocations WHERE is_never_freed AND was_made_in_filter
 GROUP BY device_id, process_id, bytes, label ORDER BY total_bytes DESC, first_ns;

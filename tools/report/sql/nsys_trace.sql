@@ -13,13 +13,14 @@ SELECT key, grid_x, grid_y, grid_z, block_x, block_y, block_z, registers, static
     dynamic_shared_bytes / 1e6, s.bytes,
     (SELECT label FROM kinds WHERE id = iif(kind = 4, 0, ifnull(src_kind, memory_kind))),
     (SELECT label FROM kinds WHERE id = iif(kind = 4, 0, dst_kind)),
-    printf('%s (%d)', (SELECT name FROM gpus WHERE device_id = s.device_id), s.device), s.context_id,
-    (SELECT context_id FROM context_records WHERE process_id = s.process_id AND context_id = s.context_id AND is_green),
+    printf('%s (%d)', (SELECT name FROM gpus WHERE device_id = s.device_id), s.device),
+    ifnull(parent_context_id, s.context_id), green.context_id,
     s.stream_id, operation
 FROM nsys_shapes s
 LEFT JOIN kernel_shapes k ON kind = 0 AND k.id = s.id
 LEFT JOIN memcpy_shapes c ON kind = 1 AND c.id = s.id
 LEFT JOIN memset_shapes m ON kind = 2 AND m.id = s.id
+LEFT JOIN context_records green ON green.process_id = s.process_id AND green.context_id = s.context_id AND is_green
 WHERE kind < 5;
 
 -- The throughput is cut to whole copies a second, as nsys has it.

@@ -28,7 +28,7 @@ FROM (
 CREATE INDEX temp.judged_steps_notes ON judged_steps (process_id, note, step_ns);
 
 CREATE TEMP VIEW report_step_list AS
-SELECT process_id, step, start_ns, step_ns, end_ns - start_ns AS host_ns, busy_ns, communication_ns,
+SELECT process_id, step, start_ns, step_ns AS duration_ns, end_ns - start_ns AS host_ns, busy_ns, communication_ns,
     work_count, note, (SELECT text FROM texts WHERE id = label_id) AS name
 FROM judged_steps ORDER BY process_id, step;
 

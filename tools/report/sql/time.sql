@@ -8,11 +8,11 @@ INSERT INTO roles VALUES
     (11, 'filtered_out', NULL);
 
 CREATE TEMP VIEW wall_times AS
-SELECT device_id, sum(ns) AS wall_ns FROM gpu_times JOIN gpus USING (device_id)
-GROUP BY device_id HAVING sum(ns * (role != 11)) > 0;
+SELECT device_id, sum(ns * (role != 11)) AS wall_ns FROM gpu_times JOIN gpus USING (device_id)
+GROUP BY device_id HAVING wall_ns > 0;
 
 CREATE TEMP VIEW report_time AS
-SELECT device_id, activity, cause, ns AS duration_ns, round(100.0 * ns / wall_ns, 1) AS percent
+SELECT device_id, activity, cause, ns AS duration_ns, iif(role = 11, NULL, round(100.0 * ns / wall_ns, 1)) AS percent
 FROM gpu_times JOIN roles USING (role) JOIN wall_times USING (device_id)
 WHERE ns > 0 OR role < 3 ORDER BY device_id, iif(cause IS NULL, role, 3), ns DESC;
 

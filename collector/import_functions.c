@@ -1,0 +1,97 @@
+#include "import_functions.h"
+
+#include "gputap/hash.h"
+#include "kernel_names.h"
+#include "sql.h"
+#include "text.h"
+
+#include <string.h>
+
+enum { MAX_VALUES = 32 };
+
+struct interned {
+    UT_hash_handle hh;
+    XXH128_hash_t hash; // Of the table's name and the values; wide enough never to collide.
+    int64_t id;
+};
+
+struct import_functions {
+    struct interned *rows;
+    sqlite3_stmt *insert; // For the latest table.
+    XXH128_hash_t table_hash;
+};
+
+static XXH128_hash_t hash_value(sqlite3_value *value) {
+    int type = sqlite3_value_type(value);
+    if (type == SQLITE_INTEGER || type == SQLITE_NULL)
+        return (XXH128_hash_t){(uint64_t)sqlite3_value_int64(value), (uint64_t)type};
+    const unsigned char *text = sqlite3_value_text(value);
+    return XXH3_128bits(text, (size_t)sqlite3_value_bytes(value));
+}
+
+static bool insert_row(struct import_functions *functions, sqlite3 *database, int count, sqlite3_value **values) {
+    XXH128_hash_t table_hash = hash_value(values[0]);
+    if (!functions->insert || !XXH128_isEqual(table_hash, functions->table_hash)) {
+        char parameters[2 * MAX_VALUES + 1] = "";
+        for (size_t i = 1; i < (size_t)count; i++)
+            memcpy(parameters + 2 * (i - 1), ",?", sizeof ",?");
+        sqlite3_finalize(functions->insert);
+        functions->insert = sql_prepare_format(database, "INSERT INTO main.\"%w\" VALUES (NULL%s)",
+                                               sqlite3_value_text(values[0]), parameters);
+        functions->table_hash = table_hash;
+    }
+    for (int i = 1; i < count; i++)
+        sqlite3_bind_value(functions->insert, i, values[i]);
+    return functions->insert && sql_step_once(functions->insert);
+}
+
+static void intern(sqlite3_context *context, int count, sqlite3_value **values) {
+    struct import_functions *functions = sqlite3_user_data(context);
+    XXH128_hash_t parts[MAX_VALUES];
+    for (int i = 0; i < count; i++)
+        parts[i] = hash_value(values[i]);
+    XXH128_hash_t hash = XXH3_128bits(parts, (size_t)count * sizeof parts[0]);
+    struct interned *row;
+    HASH_FIND(hh, functions->rows, &hash, sizeof hash, row);
+    if (!row) {
+        sqlite3 *database = sqlite3_context_db_handle(context);
+        if (!insert_row(functions, database, count, values)) {
+            sqlite3_result_error(context, "the import stopped", -1);
+            return;
+        }
+        row = need(malloc(sizeof *row));
+        *row = (struct interned){.hash = hash, .id = sqlite3_last_insert_rowid(database)};
+        HASH_ADD(hh, functions->rows, hash, sizeof hash, row);
+        need(row->hh.tbl);
+    }
+    sqlite3_result_int64(context, row->id);
+}
+
+static void as_utf8(sqlite3_context *context, int count, sqlite3_value **values) {
+    (void)count;
+    const char *text = (const char *)sqlite3_value_text(values[0]);
+    if (text)
+        sqlite3_result_text(context, text_as_utf8(text), -1, free);
+}
+
+static void readable_name(sqlite3_context *context, int count, sqlite3_value **values) {
+    (void)count;
+    struct kernel_names names = kernel_names_make(need((char *)sqlite3_value_text(values[0])));
+    sqlite3_result_text(context, names.readable, -1, SQLITE_TRANSIENT);
+    kernel_names_free(&names);
+}
+
+struct import_functions *import_functions_add(sqlite3 *database) {
+    struct import_functions *functions = need(calloc(1, sizeof *functions));
+    int flags = SQLITE_UTF8 | SQLITE_DIRECTONLY;
+    sqlite3_create_function(database, "intern", -1, flags, functions, intern, NULL, NULL);
+    sqlite3_create_function(database, "as_utf8", 1, flags, NULL, as_utf8, NULL, NULL);
+    sqlite3_create_function(database, "readable_name", 1, flags, NULL, readable_name, NULL, NULL);
+    return functions;
+}
+
+void import_functions_free(struct import_functions *functions) {
+    sqlite3_finalize(functions->insert);
+    HASH_FREE_ALL(functions->rows);
+    free(functions);
+}

@@ -1,0 +1,50 @@
+#include "commands.h"
+#include "loss_warning.h"
+#include "nsys_import.h"
+#include "trace.h"
+#include "trace_file.h"
+
+struct arguments {
+    const char *input;
+    struct output_options output;
+};
+
+static error_t parse(int key, char *argument, struct argp_state *state) {
+    struct arguments *arguments = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &arguments->output;
+    else if (key == ARGP_KEY_ARG && state->arg_num == 0)
+        arguments->input = argument;
+    else if (key == ARGP_KEY_NO_ARGS)
+        argp_error(state, "name an export of Nsight Systems");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static const struct argp ARGP = {
+    .parser = parse,
+    .args_doc = "NSYS.sqlite",
+    .children = (const struct argp_child[]){{.argp = &OUTPUT_ARGP}, {0}},
+    .doc = "Make a trace of a SQLite export of Nsight Systems.\v"
+           "The environment and the other processes of the host, which an export holds, are left out.\n\n"
+           "Example:\n"
+           "  nsys export --type sqlite report1.nsys-rep\n"
+           "  gputap import report1.sqlite -o trace.db",
+};
+
+int import_main(int argc, char **argv) {
+    struct arguments arguments = {0};
+    argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
+    char *draft = nsys_import_check(arguments.input) ? trace_file_prepare_empty(&arguments.output, arguments.input) : NULL;
+    if (!draft)
+        return EXIT_ERROR;
+    if (!trace_create(draft) || !nsys_import(arguments.input, draft)) {
+        trace_file_discard(draft);
+        return EXIT_ERROR;
+    }
+    sqlite3 *database = trace_file_publish(draft, &arguments.output) ? trace_open_to_read(arguments.output.path) : NULL;
+    bool ok = database && loss_warning_print(database, arguments.output.path);
+    sqlite3_close(database);
+    return ok ? 0 : EXIT_ERROR;
+}

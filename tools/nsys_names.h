@@ -1,0 +1,11 @@
+// Lets SQL that was written for an export of Nsight Systems run on a trace.
+#ifndef TOOLS_NSYS_NAMES_H
+#define TOOLS_NSYS_NAMES_H
+
+#include <sqlite3.h>
+#include <stdbool.h>
+
+// Creates each of its tables that the SQL names, for this connection only.
+bool nsys_names_provide(sqlite3 *database, const char *sql);
+
+#endif
