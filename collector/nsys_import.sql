@@ -117,7 +117,8 @@ FROM (
 CREATE TEMP VIEW source_annotations AS
 SELECT *, (SELECT process_id FROM process_keys WHERE process_key = globalTid & ~0xFFFFFF) AS process_id,
     globalTid & 0xFFFFFF AS thread_id, ifnull(domainId, 0) AS domain,
-    iif(text IS NULL, textId, intern('texts', as_utf8(text))) AS name_id,
+    CASE WHEN text IS NOT NULL THEN intern('texts', as_utf8(text)) WHEN textId != 0 THEN textId
+        ELSE (SELECT intern('texts', t.text) FROM texts t WHERE id = textId) END AS name_id,
     coalesce(uint64Value, int64Value, uint32Value, int32Value) AS payload, ifnull(doubleValue, floatValue) AS real_payload
 FROM source_NVTX_EVENTS;
 

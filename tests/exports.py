@@ -62,7 +62,7 @@ class Export:
 
     def copy(self, start, end, size, direction=TO_DEVICE, host=PINNED, **columns):
         kinds = (DEVICE, host) if direction == TO_HOST else (host, DEVICE)
-        self.work(MEMCPY, start, end, bytes=size, copyKind=direction, **{"srcKind": kinds[0], "dstKind": kinds[1], **columns})
+        self.work(MEMCPY, start, end, bytes=size, copyKind=direction, srcKind=kinds[0], dstKind=kinds[1], srcDeviceId=None, dstDeviceId=None, **columns)
 
     def range(self, start, end, label, pid=1, thread=1, **columns):
         row = {"eventType": 59, "text": label, "textId": None, "endGlobalTid": None, "domainId": 0}
@@ -129,7 +129,7 @@ def add_block(export, chance, now, ends, pid, thread, depth=0):
             now = add_launch(export, chance, now, ends, pid, thread)
             continue
         start, now = now, add_block(export, chance, now, ends, pid, thread, depth + 1)
-        label = chance.choice(["outer", "inner", 'a, "b"'])
+        label = chance.choice(["outer", "inner", "a, b"])
         style = chance.choice([{}, {}, {"domainId": 1}, {"eventType": 60}, {"text": None, "textId": export.string(label)}])
         export.range(start, now, label, pid, thread, **style)
     return now + chance.randint(1, 20)

@@ -7,7 +7,9 @@
 struct call {
     struct event event; // Its times are NO_TIME if only its work was traced.
     struct scope *scope;
-    struct graph_launch *graph_launch; // For the analysis.
+    // For the analysis.
+    struct graph_launch *graph_launch;
+    bool is_counted;
 };
 
 // Starts zeroed.

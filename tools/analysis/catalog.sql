@@ -116,3 +116,6 @@ FROM shapes s WHERE kind = 5 GROUP BY lane;
 -- Nsight Systems drops a version of four digits from a call's name, and keeps one of five.
 CREATE TEMP VIEW call_names AS
 SELECT id, iif(text GLOB '*_v[0-9][0-9][0-9][0-9]', substr(text, 1, length(text) - 6), text) AS name FROM texts;
+
+-- In the results of an analysis, a label or domain of 0 is none.
+CREATE TEMP VIEW labels AS SELECT id, text FROM texts WHERE id > 0;

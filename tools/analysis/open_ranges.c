@@ -82,16 +82,20 @@ void open_ranges_destroy(struct open_ranges *open) {
 #define BACKWARDS(item, first, link) \
     for (struct range *(item) = (first) ? (first)->link : NULL; (item); (item) = (item) == (first) ? NULL : (item)->link)
 
+// Of ranges around it that cross each other, the parent is the one that ends first.
 static void find_parent(struct thread *thread, struct range *range) {
+    struct range *parent = NULL;
     size_t looked_count = 0;
     BACKWARDS (outer, thread->ranges, previous_on_thread) {
-        if (outer->event.shape->is_pushed && range_holds(outer, &range->event)) {
-            range->level = outer->level + 1;
-            outer->child_count++;
-            return;
-        }
+        if (outer->event.shape->ends_on_its_thread && range_holds(outer, &range->event) &&
+            (!parent || outer->event.end_ns < parent->event.end_ns))
+            parent = outer;
         if (++looked_count == MAX_SCOPE_RANGES)
-            return;
+            break;
+    }
+    if (parent) {
+        range->level = parent->level + 1;
+        range->parent_number = parent->number;
     }
 }
 
@@ -109,7 +113,7 @@ void open_ranges_begin(struct open_ranges *open, const struct event *event) {
     range->is_selected = shape->is_selected && range->label->has_filter_name &&
                          event->end_ns <= process->filter_until_ns &&
                          filter_overlaps(&open->analysis->filter, event->start_ns, event->end_ns);
-    if (shape->is_pushed)
+    if (shape->ends_on_its_thread)
         find_parent(thread, range);
     DL_APPEND2(thread->ranges, range, previous_on_thread, next_on_thread);
     DL_APPEND2(process->ranges, range, previous, next);

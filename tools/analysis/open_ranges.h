@@ -13,10 +13,11 @@ struct range {
     const struct label *label;
     bool is_selected;
     int64_t number;              // In the order of the starts.
-    int64_t level, child_count;  // Among the pushed ranges of its thread, in all domains.
+    int64_t level, parent_number;  // Among the ranges that begin and end on its thread.
 
     // For the analysis.
     struct cover work, other_threads_work, communication;
+    int64_t launch_count, child_count;
     ARRAY(const void *) seen;
 
     size_t reference_count;

@@ -4,7 +4,7 @@
 
 struct range_kernels {
     struct tallies *kernels, *kinds;
-    int64_t kind_count;
+    int64_t kind_count, kernel_count;
 };
 
 static int64_t kind_of(struct range_kernels *state, const struct range *range) {
@@ -27,30 +27,37 @@ static bool is_first_in(struct range *range, struct tally *tally) {
     return true;
 }
 
+// In nested ranges of one name, a kernel is one instance, and yet its time counts in each.
+static void add_time(const struct range_kernels *state, struct tally *tally, const struct event *kernel) {
+    samples_add(&tally->measures[0], kernel->end_ns - kernel->start_ns);
+    if (tally->measures[2].max != state->kernel_count)
+        samples_count(&tally->measures[2], state->kernel_count);
+}
+
 static void add_kernel(void *opaque, const struct work *work) {
     struct range_kernels *state = opaque;
-    if (!work->is_selected || !work_has_traced_call(work))
+    if (!work->is_selected)
         return;
-    const struct scope *scope = work->call->scope;
-    int64_t lane = work->call->event.shape->lane, group = work->event.shape->group;
-    int64_t duration_ns = work->event.end_ns - work->event.start_ns;
-    bool is_in_range = false;
+    bool has_call = work_has_traced_call(work), is_in_range = false;
+    const struct scope *scope = has_call ? work->call->scope : NULL;
+    int64_t lane = has_call ? work->call->event.shape->lane : 0, group = work->event.shape->group;
+    state->kernel_count++;
     for (size_t i = 0; scope && i < scope->own_count; i++) {
         struct range *range = scope->ranges[i];
         if (!range_holds(range, &work->call->event) || !range->event.shape->ends_on_its_thread)
             continue;
         struct tally *tally = tally_of(state->kernels, kind_of(state, range), lane, group);
-        samples_add(&tally->measures[0], duration_ns);
+        add_time(state, tally, &work->event);
         samples_count(&tally->measures[1], is_first_in(range, tally));
         is_in_range = true;
     }
     if (!is_in_range)
-        samples_add(&tally_of(state->kernels, 0, lane, group)->measures[0], duration_ns);
+        add_time(state, tally_of(state->kernels, 0, lane, group), &work->event);
 }
 
 bool analyse_range_kernels(struct analysis *analysis, unsigned kinds) {
-    struct range_kernels state = {tallies_create("range_kernels", "range_kind lane shape", "ns* instances"),
-                                  tallies_create("range_times", "label_id domain_id is_pushed", "id"), 0};
+    struct range_kernels state = {tallies_create("range_kernels", "range_kind lane shape", "ns* instances kernels"),
+                                  tallies_create("range_times", "label_id domain_id is_pushed", "id"), 0, 0};
     bool ok = timeline_tally(
         analysis, (struct listener){&state, kinds | CALLS | RANGES, .needs_scopes = true, .on_work = add_kernel},
         state.kernels);

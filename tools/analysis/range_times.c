@@ -21,9 +21,19 @@ static void credit_all_threads(void *state, const struct work *work) {
 static void credit_own_thread(void *state, const struct work *work) {
     (void)state;
     const struct scope *scope = work->call ? work->call->scope : NULL;
-    for (size_t i = 0; scope && work->event.shape->is_selected && i < scope->own_count; i++)
-        if (range_holds(scope->ranges[i], &work->call->event))
-            cover_add(&scope->ranges[i]->work, work->event.start_ns, work->event.end_ns);
+    if (!scope || !work->event.shape->is_selected)
+        return;
+    for (size_t i = 0; i < scope->own_count; i++) {
+        struct range *range = scope->ranges[i];
+        if (!range_holds(range, &work->call->event))
+            continue;
+        // Only children with work count.
+        for (size_t outer = i + 1; range->work.count == 0 && outer < scope->own_count; outer++)
+            scope->ranges[outer]->child_count += scope->ranges[outer]->number == range->parent_number;
+        cover_add(&range->work, work->event.start_ns, work->event.end_ns);
+        range->launch_count += !work->call->is_counted; // A graph is one operation.
+    }
+    work->call->is_counted = true;
 }
 
 static int64_t duration_of(const struct range *range) {
@@ -57,7 +67,7 @@ static void add_projection(void *tallies, const struct range *range) {
     struct samples *measures = measures_by_style(tallies, range);
     samples_count(&measures[0], duration_of(range));
     samples_add(&measures[1], cover_span_ns(&range->work));
-    samples_count(&measures[2], range->work.count);
+    samples_count(&measures[2], range->launch_count);
     samples_count(&measures[3], range->level);
     samples_count(&measures[4], range->child_count);
 }

@@ -63,7 +63,9 @@ static int read_column(sqlite3_vtab_cursor *cursor, sqlite3_context *context, in
     const struct event *event = &list_of(cursor)->work.event;
     const int64_t values[] = {event->shape->key, event->start_ns, event->end_ns - event->start_ns,
                               event->correlation_id};
-    sqlite3_result_int64(context, values[column]);
+    // Nsight Systems gives a migration the correlation id 0.
+    if (values[column] != 0 || column != 3 || event->shape->kind == EVENT_MIGRATION)
+        sqlite3_result_int64(context, values[column]);
     return SQLITE_OK;
 }
 

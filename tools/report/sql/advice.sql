@@ -57,7 +57,7 @@ FROM (
             WHEN count < 1.5 * step_count THEN 'once a step'
             ELSE printf('%,d times a step', round(1.0 * count / step_count)) END AS how_often,
         ifnull((SELECT printf('; %d%% of that is in range "%s"', round(100.0 * top_ns / total_ns), label_text(top, text))
-            FROM texts WHERE id = abs(top)), '') AS in_range
+            FROM labels WHERE id = abs(top)), '') AS in_range
     FROM finding_facts
 ) f JOIN finding_words USING (finding) ORDER BY stake_ns DESC, finding;
 

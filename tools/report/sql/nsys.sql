@@ -55,8 +55,8 @@ FROM launches JOIN lane_threads USING (lane) JOIN (SELECT key, device, name FROM
 ORDER BY total_mean DESC;
 
 CREATE TEMP VIEW nsys_ranges AS
-SELECT *, ifnull((SELECT text FROM texts WHERE id = domain_id), '') || ':'
-        || ifnull((SELECT text FROM texts WHERE id = label_id), '') AS range_name,
+SELECT *, ifnull((SELECT text FROM labels WHERE id = domain_id), '') || ':'
+        || ifnull((SELECT text FROM labels WHERE id = label_id), '') AS range_name,
     iif(is_pushed, 'PushPop', 'StartEnd') AS style
 FROM range_times;
 
@@ -78,9 +78,9 @@ FROM nsys_ranges ORDER BY 3 DESC;
 
 CREATE TEMP VIEW report_nvtx_kern_sum AS
 SELECT range_name AS "NVTX Range", style AS Style, pid AS PID, thread_id AS TID, instances_total AS "NVTX Inst",
-    ns_count AS "Kern Inst", ns_total AS "Total Time (ns)",
+    kernels_count AS "Kern Inst", ns_total AS "Total Time (ns)",
     ns_mean AS "Avg (ns)", ns_median AS "Med (ns)", ns_min AS "Min (ns)", ns_max AS "Max (ns)",
     ns_deviation AS "StdDev (ns)", name AS "Kernel Name"
-FROM range_kernels JOIN lane_threads USING (lane) JOIN (SELECT key, name FROM named_shapes) ON key = shape
+FROM range_kernels LEFT JOIN lane_threads USING (lane) JOIN (SELECT key, name FROM named_shapes) ON key = shape
 LEFT JOIN nsys_ranges ON id_total = range_kind
 ORDER BY range_name, pid, thread_id, ns_total DESC;

@@ -29,7 +29,7 @@ CREATE INDEX temp.judged_steps_notes ON judged_steps (process_id, note, step_ns)
 
 CREATE TEMP VIEW report_step_list AS
 SELECT process_id, step, start_ns, step_ns AS duration_ns, end_ns - start_ns AS host_ns, busy_ns, communication_ns,
-    work_count, note, (SELECT text FROM texts WHERE id = label_id) AS name
+    work_count, note, (SELECT text FROM labels WHERE id = label_id) AS name
 FROM judged_steps ORDER BY process_id, step;
 
 -- Ranks wait for each other inside NCCL, so the straggler is the one that takes longest outside it.
@@ -51,10 +51,10 @@ SELECT process_id, (SELECT rank FROM process_starts WHERE process_id = s.process
     steady_count, median_ns, p95_ns, busy_median_ns, own_median_ns,
     iif(process_id IN slowest AND own_median_ns - 0.05 * median_ns
         > (SELECT median(own_median_ns) FROM steady WHERE process_id NOT IN slowest), 'straggler', NULL) AS note,
-    (SELECT label_text(-is_family, text) FROM texts WHERE id = label_id) AS name, outlier_count,
+    (SELECT label_text(-is_family, text) FROM labels WHERE id = label_id) AS name, outlier_count,
     (SELECT group_concat(outlier, ', ') FROM (
         SELECT printf('%s (%s)', iif(is_family, text, text || ' #' || step), time_text(step_ns)) AS outlier
-        FROM judged_steps j JOIN texts ON id = j.label_id
+        FROM judged_steps j JOIN labels ON id = j.label_id
         WHERE process_id = s.process_id AND note = 'outlier' ORDER BY step_ns DESC LIMIT 3
     )) AS worst_outliers
 FROM steady s ORDER BY process_id;

@@ -19,5 +19,5 @@ WHERE ns > 0 OR role < 3 ORDER BY device_id, iif(cause IS NULL, role, 3), ns DES
 CREATE TEMP VIEW report_idle AS
 SELECT device_id, ns_total AS duration_ns, round(100.0 * ns_total / wall_ns, 1) AS percent,
     ns_max AS longest_ns, cause, label_text(label_id, text) AS range_name
-FROM idle JOIN roles USING (role) JOIN wall_times USING (device_id) LEFT JOIN texts ON id = abs(label_id)
+FROM idle JOIN roles USING (role) JOIN wall_times USING (device_id) LEFT JOIN labels ON id = abs(label_id)
 WHERE cause IS NOT NULL ORDER BY device_id, duration_ns DESC, cause, range_name;
