@@ -1,4 +1,4 @@
-// The two functions that libgputap.so exports. CUDA and NVTX call them when they start.
+// The functions that libgputap.so exports. CUDA and NVTX call them when they start.
 #include "activity.h"
 #include "endings.h"
 #include "losses.h"
@@ -68,4 +68,11 @@ EXPORT int InitializeInjectionNvtx2(nvtx_get_table *get_table) {
     if (!atomic_exchange(&watches_endings, true))
         endings_watch();
     return leave(saved_errno, 1);
+}
+
+EXPORT int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension) {
+    int saved_errno = errno;
+    set_up_once();
+    return leave(saved_errno, settings.choices[OPTION_NVTX] == NVTX_ON &&
+                                  nvtx_hooks_install_extension(extension));
 }

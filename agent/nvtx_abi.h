@@ -12,6 +12,9 @@ enum {
     NVTX_MODULE_CUDA = 2,
     NVTX_MODULE_CUDART = 4,
     NVTX_MODULE_DOMAINS = 5,
+    NVTX_EXTENSION_PAYLOAD = 2,
+    NVTX_PAYLOAD_MAJOR_VERSION = 1,
+    NVTX_SLOT_PUSH_PAYLOAD = 3, // Pop, start and end follow.
     NVTX_ARGB_COLOR = 1,
     NVTX_NOT_TRACKED = -2,
 };
@@ -73,5 +76,14 @@ struct nvtx_callback_table {
 };
 
 typedef const void *nvtx_get_table(uint32_t table_id);
+
+struct nvtx_extension {
+    uint16_t version, size, id, compatibility; // The last has a major version in its high byte.
+    size_t segment_count;
+    struct nvtx_segment {
+        size_t id, slot_count;
+        intptr_t *slots;
+    } * segments;
+};
 
 #endif

@@ -298,11 +298,15 @@ static void get_ready(void) {
     is_ready = nvtx_log_init();
 }
 
-bool nvtx_hooks_install(nvtx_get_table *get_table) {
+static bool ensure_ready(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, get_ready);
+    return is_ready;
+}
+
+bool nvtx_hooks_install(nvtx_get_table *get_table) {
     const struct nvtx_callback_table *table = get_table ? get_table(NVTX_TABLE_CALLBACKS) : NULL;
-    if (!is_ready || !table || table->size < sizeof *table)
+    if (!ensure_ready() || !table || table->size < sizeof *table)
         return false;
     for (const struct module *module = MODULES; module < MODULES + COUNT_OF(MODULES); module++) {
         nvtx_function **slots = NULL;
@@ -313,5 +317,29 @@ bool nvtx_hooks_install(nvtx_get_table *get_table) {
             if (slots[id] && module->hooks[id - 1])
                 *slots[id] = module->hooks[id - 1];
     }
+    return true;
+}
+
+// Payloads are not read, but their calls pair with the plain ones: NCCL ends ranges with them.
+// clang-format off
+#define PAYLOADS const void *payloads __attribute__((unused)), size_t count __attribute__((unused))
+static int push_payload(domain_handle domain, PAYLOADS) { return domain_push(domain, NULL); }
+static int pop_payload(domain_handle domain, PAYLOADS) { return domain_pop(domain); }
+static uint64_t start_payload(domain_handle domain, PAYLOADS) { return domain_start(domain, NULL); }
+static void end_payload(domain_handle domain, uint64_t id, PAYLOADS) { domain_end(domain, id); }
+// clang-format on
+
+bool nvtx_hooks_install_extension(const struct nvtx_extension *extension) {
+    static const nvtx_function HOOKS[] = {HOOK(push_payload), HOOK(pop_payload),
+                                          HOOK(start_payload), HOOK(end_payload)};
+    if (!extension || extension->size < sizeof *extension ||
+        extension->id != NVTX_EXTENSION_PAYLOAD ||
+        extension->compatibility >> 8 != NVTX_PAYLOAD_MAJOR_VERSION ||
+        extension->segment_count == 0 ||
+        extension->segments->slot_count < NVTX_SLOT_PUSH_PAYLOAD + COUNT_OF(HOOKS) ||
+        !ensure_ready())
+        return false;
+    for (size_t i = 0; i < COUNT_OF(HOOKS); i++)
+        extension->segments->slots[NVTX_SLOT_PUSH_PAYLOAD + i] = (intptr_t)HOOKS[i];
     return true;
 }

@@ -8,5 +8,6 @@
 
 // Each shared object that uses NVTX has tables of its own, and calls this once.
 bool nvtx_hooks_install(nvtx_get_table *get_table);
+bool nvtx_hooks_install_extension(const struct nvtx_extension *extension);
 
 #endif

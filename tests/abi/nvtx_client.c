@@ -6,6 +6,10 @@
 #include <nvtx3/nvToolsExtCudaRt.h>
 #include <unistd.h>
 
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+#include <nvtx3/nvToolsExtPayload.h>
+#endif
+
 #define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours)
 
 SAME(sizeof(struct nvtx_attributes), sizeof(nvtxEventAttributes_t));
@@ -44,7 +48,30 @@ static void use_domain(nvtxDomainHandle_t domain, nvtxEventAttributes_t attribut
     nvtxDomainDestroy(domain);
 }
 
-int main(void) {
+// Mixes plain calls with those of the payload extension. Returns 77 if the headers lack that.
+static int use_payloads(void) {
+#ifdef NVTX3EXT_CBID_nvtxRangePushPayload
+    SAME(NVTX_SLOT_PUSH_PAYLOAD, NVTX3EXT_CBID_nvtxRangePushPayload);
+    SAME(offsetof(struct nvtx_extension, segments), offsetof(nvtxExtModuleInfo_t, segments));
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+    nvtxEventAttributes_t plain = label(nvtxDomainRegisterStringA(domain, "plain"), 0);
+    nvtxPayloadData_t payload = {1, sizeof plain, &plain};
+    nvtxDomainRangePushEx(domain, &plain);
+    nvtxRangePushPayload(domain, &payload, 1);
+    nvtxDomainRangePop(domain);
+    nvtxRangePopPayload(domain, &payload, 1);
+    nvtxRangeEndPayload(domain, nvtxDomainRangeStartEx(domain, &plain), &payload, 1);
+    nvtxDomainRangeEnd(domain, nvtxRangeStartPayload(domain, &payload, 1));
+    return !nvtxDomainIsEnabled(domain);
+#else
+    return 77;
+#endif
+}
+
+int main(int argc, char **argv) {
+    (void)argv;
+    if (argc > 1)
+        return use_payloads();
     nvtxEventAttributes_t plain = label(nvtxDomainRegisterStringA(NULL, "ex"), 1);
     nvtxNameCategoryA(1, "one");
     nvtxNameCategoryW(2, L"two");

@@ -17,6 +17,7 @@ def test_it_exports_only_its_entry_points_and_shares_no_zstd():
     assert re.findall(r" [A-TV-Z] (\w+)", symbols) == [
         "InitializeInjection",
         "InitializeInjectionNvtx2",
+        "InitializeInjectionNvtxExtension",
     ]
     assert not re.search("zstd|cupti|sqlite", symbols, re.IGNORECASE)
     dynamic = run("readelf", "-d", AGENT).stdout

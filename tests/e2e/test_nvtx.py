@@ -2,7 +2,7 @@ import struct
 
 import pytest
 
-from support import BUILD, record
+from support import BUILD, record, run
 
 
 def test_ranges_nest_within_their_domain(trace_of):
@@ -112,3 +112,13 @@ def test_every_function_of_nvidias_own_client(tmp_path):
     assert trace.value("select max(color) from marks") == 0xFF102030
     threads = trace.rows("select name from threads where thread_id <= 3 order by thread_id")
     assert threads == [("thread a",), ("thread w",), ("thread resource",)]
+
+
+def test_ranges_that_the_payload_extension_begins_or_ends(tmp_path):
+    client = BUILD / "tests/nvtx_client"
+    if not client.exists() or run(client, "payloads", status=None).returncode == 77:
+        pytest.skip("no headers of NVTX's payload extension")
+    trace = record(tmp_path / "trace.db", client, "payloads")
+    assert trace.rows("select name, depth, end_ns >= start_ns from ranges order by start_ns") == [
+        ("plain", 0, 1), (None, 1, 1), ("plain", None, 1), (None, None, 1),
+    ]  # fmt: skip
