@@ -29,7 +29,8 @@ static XXH128_hash_t hash_value(sqlite3_value *value) {
     return XXH3_128bits(text, (size_t)sqlite3_value_bytes(value));
 }
 
-static bool insert_row(struct import_functions *functions, sqlite3 *database, int count, sqlite3_value **values) {
+static bool insert_row(struct import_functions *functions, sqlite3 *database, int count,
+                       sqlite3_value **values) {
     XXH128_hash_t table_hash = hash_value(values[0]);
     if (!functions->insert || !XXH128_isEqual(table_hash, functions->table_hash)) {
         char parameters[2 * MAX_VALUES + 1] = "";

@@ -30,6 +30,7 @@ char *nsys_tables_select(sqlite3 *database, const char *name) {
         " WHEN NOT EXISTS (SELECT 1 FROM extras) THEN 'SELECT * FROM nsys_rest_' || ?1"
         " ELSE (SELECT printf('SELECT * FROM nsys_rest_%s UNION ALL SELECT %s FROM nsys_%s d"
         " LEFT JOIN nsys_extras_%s x USING (row) WHERE row IS NOT NULL', ?1,"
-        "   group_concat(printf('%s.\"%w\"', iif(name IN extras, 'x', 'd'), name), ', '), ?1, ?1) FROM rest) END";
+        "   group_concat(printf('%s.\"%w\"', iif(name IN extras, 'x', 'd'), name), ', '), ?1, ?1) "
+        "FROM rest) END";
     return sql_text(database, SELECT_SQL, name);
 }

@@ -17,12 +17,14 @@ sqlite3_stmt *sql_prepare_format(sqlite3 *database, const char *format, ...);
 bool sql_integers(sqlite3 *database, const char *sql, const int64_t *parameters, size_t count,
                   int64_t *result);
 
-#define SQL_INTEGERS(...) (const int64_t[]){__VA_ARGS__}, sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t)
-#define sql_call(database, result, sql, ...) sql_integers(database, sql, SQL_INTEGERS(__VA_ARGS__), result)
+#define SQL_INTEGERS(...)                                                                          \
+    (const int64_t[]){__VA_ARGS__}, sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t)
+#define sql_call(database, result, sql, ...)                                                       \
+    sql_integers(database, sql, SQL_INTEGERS(__VA_ARGS__), result)
 #define sql_value(database, result, sql) sql_integers(database, sql, NULL, 0, result)
 
-// Runs one statement with a text, if given, as its parameter. Returns the first column of the first row, empty
-// for NULL, to sqlite3_free; or NULL after an error.
+// Runs one statement with a text, if given, as its parameter. Returns the first column of the first
+// row, empty for NULL, to sqlite3_free; or NULL after an error.
 char *sql_text(sqlite3 *database, const char *sql, const char *parameter);
 
 // Makes a temporary table, and returns a statement that inserts a row of parameters into it.

@@ -56,7 +56,8 @@ bool trace_create(const char *path) {
 
 static bool has_string_ids(const char *path) {
     sqlite3 *database = trace_open_database(path, SQLITE_OPEN_READONLY);
-    bool has = database && sqlite3_exec(database, "SELECT id, value FROM StringIds LIMIT 0", NULL, NULL, NULL) == SQLITE_OK;
+    bool has = database && sqlite3_exec(database, "SELECT id, value FROM StringIds LIMIT 0", NULL,
+                                        NULL, NULL) == SQLITE_OK;
     sqlite3_close(database);
     return has;
 }
@@ -78,10 +79,13 @@ static const char *find_fault(const char *path, bool wants_trace) {
     fclose(file);
     if (bytes == 0)
         return "it is empty";
-    if (memcmp(header.magic, "NVIDIA Tegra Pro", sizeof header.magic) == 0 || fnmatch("*.nsys-rep", path, FNM_CASEFOLD) == 0)
-        return "it is a report of Nsight Systems; run `nsys export --type sqlite` on it, and `gputap import` on the result";
+    if (memcmp(header.magic, "NVIDIA Tegra Pro", sizeof header.magic) == 0 ||
+        fnmatch("*.nsys-rep", path, FNM_CASEFOLD) == 0)
+        return "it is a report of Nsight Systems; run `nsys export --type sqlite` on it, and "
+               "`gputap import` on the result";
     if (memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0)
-        return wants_trace ? "it is not a gputap trace, nor any SQLite file" : "it is not a SQLite file";
+        return wants_trace ? "it is not a gputap trace, nor any SQLite file"
+                           : "it is not a SQLite file";
     // SQLite notices missing pages, but reads zeros for the missing part of one.
     if (bytes < sizeof header || status.st_size % MAX(ntohs(header.page_bytes), 1) != 0)
         return "it is cut short";
@@ -89,8 +93,9 @@ static const char *find_fault(const char *path, bool wants_trace) {
         return wants_trace ? NULL : "it is a gputap trace already";
     if (!wants_trace)
         return NULL;
-    return has_string_ids(path) ? "it is an export of Nsight Systems; `gputap import` makes a trace of it"
-                                : "it is a SQLite file, but not a gputap trace";
+    return has_string_ids(path)
+               ? "it is an export of Nsight Systems; `gputap import` makes a trace of it"
+               : "it is a SQLite file, but not a gputap trace";
 }
 
 sqlite3 *trace_open_foreign(const char *path) {

@@ -81,7 +81,8 @@ class Export:
         database.executemany("insert into StringIds values (?, ?)", [(i, text) for text, i in self.strings.items()])
         for table, rows in self.tables.items():
             columns = list(dict.fromkeys(column for row in rows for column in row))
-            names = ", ".join(f'"{column}"' for column in columns)
+            texts = {column for row in rows for column, value in row.items() if isinstance(value, str)}
+            names = ", ".join(f'"{c}" {"text" if c in texts else "integer"}' for c in columns)
             database.execute(f"create table {table} ({names})")
             database.executemany(
                 f"insert into {table} values ({', '.join('?' * len(columns))})",

@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from support import AGENT, BUILD, GPUTAP, Trace, gputap, run
+from support import AGENT, BUILD, GPUTAP, ROOT, Trace, gputap, run
 
 APP = BUILD / "tests/app"
 VERSIONS = {"12.1": 18, "12.6": 24, "13.0": 130001, "13.2": 130200}
@@ -35,6 +35,11 @@ def write_spool(*steps, spool="spool", env=None, **options):
 
 def collect(*spools, output="trace.db", **options):
     return Trace(Path(output).resolve(), gputap("collect", *spools, "-o", output, **options))
+
+
+def recorded(name):
+    """A trace of a spool that was recorded on a GPU; see tests/fixtures/README.md."""
+    return collect(ROOT / "tests/fixtures" / name, output=f"{name}.db")
 
 
 def start(*command, env=None, **options):

@@ -1,6 +1,7 @@
 """What the Python tests and the benchmark share."""
 
 import glob
+import json
 import os
 import shutil
 import sqlite3
@@ -56,6 +57,13 @@ class Trace:
 
     def mapping(self, sql, *parameters):
         return dict(self.rows(sql, *parameters))
+
+    def report(self, name, *options):
+        return json.loads(gputap("report", self.path, "-r", name, "--format=json", *options).stdout)
+
+    def table(self, name, columns, *options):
+        """Some columns of a report, named with spaces between."""
+        return [tuple(row[c] for c in columns.split()) for row in self.report(name, *options)]
 
     def losses(self):
         return self.mapping("select cause, sum(count) from losses group by 1")

@@ -45,11 +45,12 @@ static const struct argp ARGP = {
     .options = OPTIONS,
     .parser = parse,
     .args_doc = "DB --format nsys -o FILE",
-    .doc = "Write a trace for other tools.\v"
-           "The format nsys is a SQLite export of Nsight Systems, which `nsys stats`, `nsys analyze` "
-           "and scripts for such files read.\n\n"
-           "Example:\n"
-           "  gputap export trace.db --format nsys -o trace.sqlite",
+    .doc =
+        "Write a trace for other tools.\v"
+        "The format nsys is a SQLite export of Nsight Systems, which `nsys stats`, `nsys analyze` "
+        "and scripts for such files read.\n\n"
+        "Example:\n"
+        "  gputap export trace.db --format nsys -o trace.sqlite",
 };
 
 int export_main(int argc, char **argv) {
@@ -59,7 +60,8 @@ int export_main(int argc, char **argv) {
     char *draft = database ? trace_file_prepare_empty(&arguments.output, arguments.trace) : NULL;
     bool ok = draft && export_nsys(database, draft);
     if (ok)
-        ok = trace_file_publish(draft, &arguments.output) && loss_warning_print(database, arguments.trace);
+        ok = trace_file_publish(draft, &arguments.output) &&
+             loss_warning_print(database, arguments.trace);
     else if (draft)
         trace_file_discard(draft);
     sqlite3_close(database);

@@ -27,7 +27,8 @@ static const struct argp ARGP = {
     .args_doc = "NSYS.sqlite",
     .children = (const struct argp_child[]){{.argp = &OUTPUT_ARGP}, {0}},
     .doc = "Make a trace of a SQLite export of Nsight Systems.\v"
-           "The environment and the other processes of the host, which an export holds, are left out.\n\n"
+           "The environment and the other processes of the host, which an export holds, are left "
+           "out.\n\n"
            "Example:\n"
            "  nsys export --type sqlite report1.nsys-rep\n"
            "  gputap import report1.sqlite -o trace.db",
@@ -36,14 +37,18 @@ static const struct argp ARGP = {
 int import_main(int argc, char **argv) {
     struct arguments arguments = {0};
     argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
-    char *draft = nsys_import_check(arguments.input) ? trace_file_prepare_empty(&arguments.output, arguments.input) : NULL;
+    char *draft = nsys_import_check(arguments.input)
+                      ? trace_file_prepare_empty(&arguments.output, arguments.input)
+                      : NULL;
     if (!draft)
         return EXIT_ERROR;
     if (!trace_create(draft) || !nsys_import(arguments.input, draft)) {
         trace_file_discard(draft);
         return EXIT_ERROR;
     }
-    sqlite3 *database = trace_file_publish(draft, &arguments.output) ? trace_open_to_read(arguments.output.path) : NULL;
+    sqlite3 *database = trace_file_publish(draft, &arguments.output)
+                            ? trace_open_to_read(arguments.output.path)
+                            : NULL;
     bool ok = database && loss_warning_print(database, arguments.output.path);
     sqlite3_close(database);
     return ok ? 0 : EXIT_ERROR;

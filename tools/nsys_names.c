@@ -18,20 +18,26 @@ static bool provide(sqlite3 *database, const char *sql, const char *table) {
         return sql_run(database, "CREATE TEMP VIEW processes AS SELECT global_pid AS globalPid, p.*"
                                  " FROM main.processes p JOIN nsys_pids USING (process_id)");
     // A view has no row numbers, and cannot be changed or indexed.
-    bool needs_table = mentions_any(sql, (const char *const[]){"rowid", "alter", "update", "delete", "index", NULL});
+    bool needs_table = mentions_any(
+        sql, (const char *const[]){"rowid", "alter", "update", "delete", "index", NULL});
     char *select = nsys_tables_select(database, table);
-    bool ok = select && sql_run_format(database, "CREATE TEMP %s %s AS %s", needs_table ? "TABLE" : "VIEW", table, select);
+    bool ok = select && sql_run_format(database, "CREATE TEMP %s %s AS %s",
+                                       needs_table ? "TABLE" : "VIEW", table, select);
     sqlite3_free(select);
     return ok;
 }
 
 bool nsys_names_provide(sqlite3 *database, const char *sql) {
     // Other SQL is spared the set-up.
-    if (!mentions_any(sql, (const char *const[]){"CUPTI_ACTIVITY_", "StringIds", "NVTX_EVENTS", "CUDA_GPU_", "TARGET_INFO_",
-                                                 "ENUM_", "ThreadNames", "globalPid", "PROFILER_OVERHEAD", "ANALYSIS_DETAILS",
-                                                 "DIAGNOSTIC_EVENT", "META_DATA_", NULL}))
+    if (!mentions_any(sql,
+                      (const char *const[]){"CUPTI_ACTIVITY_", "StringIds", "NVTX_EVENTS",
+                                            "CUDA_GPU_", "TARGET_INFO_", "ENUM_", "ThreadNames",
+                                            "globalPid", "PROFILER_OVERHEAD", "ANALYSIS_DETAILS",
+                                            "DIAGNOSTIC_EVENT", "META_DATA_", NULL}))
         return true;
-    char *names = nsys_tables_define(database) && nsys_tables_add_keys(database) ? nsys_tables_list(database) : NULL;
+    char *names = nsys_tables_define(database) && nsys_tables_add_keys(database)
+                      ? nsys_tables_list(database)
+                      : NULL;
     bool ok = names;
     for (char *rest = names; ok && rest;)
         ok = provide(database, sql, strsep(&rest, " "));

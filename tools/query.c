@@ -35,7 +35,8 @@ static error_t parse(int key, char *argument, struct argp_state *state) {
         *(state->arg_num == 0 ? &arguments->trace : &arguments->sql) = argument;
     else if (key == ARGP_KEY_END && arguments->sql && arguments->file)
         argp_error(state, "give the SQL or a file, not both");
-    else if (key == ARGP_KEY_END && (!arguments->trace || (!arguments->sql && !arguments->file && isatty(STDIN_FILENO))))
+    else if (key == ARGP_KEY_END &&
+             (!arguments->trace || (!arguments->sql && !arguments->file && isatty(STDIN_FILENO))))
         argp_error(state, "name a trace, then give the SQL");
     else
         return ARGP_ERR_UNKNOWN;
@@ -47,19 +48,21 @@ static const struct argp ARGP = {
     .parser = parse,
     .args_doc = "DB SQL\nDB --file FILE\nDB < FILE",
     .children = (const struct argp_child[]){{.argp = &FORMAT_ARGP}, {0}},
-    .doc = "Run a query on a trace, which is not changed. Statements that make temporary tables and "
-           "views may come before it.\v"
-           "The main views are kernels, memcpys, memsets, graph_launches, api_calls, "
-           "synchronizations, allocations, ranges, processes, devices and losses. Times are in "
-           "nanoseconds. docs/schema.md describes every view and column, and docs/sql.md the "
-           "functions median, percentile, stddev and interval_union. The tables of an Nsight "
-           "Systems export work too.\n\n"
-           "Example:\n"
-           "  gputap query trace.db 'select short_name, count(*), median(duration_ns)\n"
-           "                         from kernels group by 1 order by 3 desc'",
+    .doc =
+        "Run a query on a trace, which is not changed. Statements that make temporary tables and "
+        "views may come before it.\v"
+        "The main views are kernels, memcpys, memsets, graph_launches, api_calls, "
+        "synchronizations, allocations, ranges, processes, devices and losses. Times are in "
+        "nanoseconds. docs/schema.md describes every view and column, and docs/sql.md the "
+        "functions median, percentile, stddev and interval_union. The tables of an Nsight "
+        "Systems export work too.\n\n"
+        "Example:\n"
+        "  gputap query trace.db 'select short_name, count(*), median(duration_ns)\n"
+        "                         from kernels group by 1 order by 3 desc'",
 };
 
-static const char READS_ONLY[] = "only a statement that reads, such as SELECT, or that makes something TEMP can be run";
+static const char READS_ONLY[] =
+    "only a statement that reads, such as SELECT, or that makes something TEMP can be run";
 
 static bool report_sql_error(sqlite3 *database) {
     int code = sqlite3_errcode(database);
@@ -71,7 +74,8 @@ static bool report_sql_error(sqlite3 *database) {
 }
 
 // The connection is read-only, but ATTACH, and so VACUUM INTO, can create files.
-static int authorize(void *unused, int action, const char *first, const char *second, const char *schema, const char *view) {
+static int authorize(void *unused, int action, const char *first, const char *second,
+                     const char *schema, const char *view) {
     (void)unused, (void)first, (void)second, (void)schema, (void)view;
     return action == SQLITE_ATTACH || action == SQLITE_TRANSACTION ? SQLITE_DENY : SQLITE_OK;
 }
@@ -99,14 +103,16 @@ static bool prepare_query(sqlite3 *database, const char *sql, sqlite3_stmt **que
     }
     if (!sqlite3_stmt_readonly(*query))
         return fail("%s", READS_ONLY);
-    return !has_statement(database, sql) || fail("the SQL goes on after its first query; run one at a time");
+    return !has_statement(database, sql) ||
+           fail("the SQL goes on after its first query; run one at a time");
 }
 
 static bool run_query(const struct arguments *arguments, const char *sql) {
     sqlite3 *database = trace_open_to_read(arguments->trace);
     sqlite3_stmt *query = NULL;
-    bool ok = database && sql_run(database, "PRAGMA cache_size = -32768") && sql_functions_add(database) &&
-              nsys_names_provide(database, sql) && prepare_query(database, sql, &query);
+    bool ok = database && sql_run(database, "PRAGMA cache_size = -32768") &&
+              sql_functions_add(database) && nsys_names_provide(database, sql) &&
+              prepare_query(database, sql, &query);
     if (ok) {
         render_rows(query, arguments->format, NUMBERS_EXACT, stdout);
         fflush(stdout);

@@ -73,7 +73,8 @@ static bool is_printable_ascii(const char *text, size_t bytes) {
 }
 
 void render_value(const struct rows *rows, int column, bool for_terminal, struct value *value) {
-    sqlite3_value *cell = sqlite3_column_value(rows->statement, column); // The connection has one thread.
+    sqlite3_value *cell =
+        sqlite3_column_value(rows->statement, column); // The connection has one thread.
     value->type = sqlite3_value_type(cell);
     value->text = "";
     value->to_free = NULL;
@@ -85,7 +86,8 @@ void render_value(const struct rows *rows, int column, bool for_terminal, struct
     } else if (value->type == SQLITE_TEXT) {
         value->text = need((char *)sqlite3_value_text(cell));
         if (!is_printable_ascii(value->text, (size_t)sqlite3_value_bytes(cell)))
-            value->text = value->to_free = (for_terminal ? text_for_terminal : text_as_utf8)(value->text);
+            value->text = value->to_free =
+                (for_terminal ? text_for_terminal : text_as_utf8)(value->text);
     }
 }
 
@@ -101,7 +103,9 @@ static struct column_form find_form(const char *name, enum numbers numbers) {
         column.form = FORM_TIME;
         column.title[strlen(column.title) - strlen("_ns")] = '\0';
     } else if (numbers == NUMBERS_WITH_UNITS) {
-        column.form = ends_with(name, "bytes") ? FORM_BYTES : ends_with(name, "count") ? FORM_COUNT : FORM_EXACT;
+        column.form = ends_with(name, "bytes")   ? FORM_BYTES
+                      : ends_with(name, "count") ? FORM_COUNT
+                                                 : FORM_EXACT;
     }
     return column;
 }
@@ -110,9 +114,11 @@ void render_rows(sqlite3_stmt *statement, enum format format, enum numbers numbe
     static void (*const RENDERERS[])(const struct rows *) = {
         [FORMAT_TABLE] = render_table, [FORMAT_CSV] = render_csv, [FORMAT_JSON] = render_json};
     int count = sqlite3_column_count(statement);
-    struct rows rows = {statement, count, need(calloc((size_t)count + 1, sizeof *rows.columns)), out};
+    struct rows rows = {statement, count, need(calloc((size_t)count + 1, sizeof *rows.columns)),
+                        out};
     for (int column = 0; column < count; column++)
-        rows.columns[column] = find_form(need((char *)sqlite3_column_name(statement, column)), numbers);
+        rows.columns[column] =
+            find_form(need((char *)sqlite3_column_name(statement, column)), numbers);
     RENDERERS[format](&rows);
     for (int column = 0; column < count; column++)
         free(rows.columns[column].title);

@@ -27,7 +27,7 @@ struct rows {
     struct column_form {
         enum { FORM_EXACT, FORM_TIME, FORM_BYTES, FORM_COUNT, FORM_TENTHS, FORM_THOUSANDTHS } form;
         char *title; // Fit for a terminal.
-    } *columns;
+    } * columns;
     FILE *out;
 };
 

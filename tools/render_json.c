@@ -28,7 +28,8 @@ static void print_value(const struct rows *rows, int column) {
     if (value.type == SQLITE_TEXT || value.type == SQLITE_BLOB)
         print_string(value.text, out);
     else if (value.type == SQLITE_NULL ||
-             (value.type == SQLITE_FLOAT && !isfinite(sqlite3_column_double(rows->statement, column))))
+             (value.type == SQLITE_FLOAT &&
+              !isfinite(sqlite3_column_double(rows->statement, column))))
         fputs_unlocked("null", out);
     else
         fputs_unlocked(value.text, out);

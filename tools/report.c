@@ -48,7 +48,8 @@ static error_t parse(int key, char *argument, struct argp_state *state) {
         arguments->trace = argument;
     } else if (key == ARGP_KEY_END && !arguments->trace && !arguments->lists) {
         argp_error(state, "name a trace");
-    } else if (key == ARGP_KEY_END && arguments->requests.count > 1 && arguments->format == FORMAT_JSON) {
+    } else if (key == ARGP_KEY_END && arguments->requests.count > 1 &&
+               arguments->format == FORMAT_JSON) {
         argp_error(state, "JSON holds one report; ask for one at a time");
     } else {
         return ARGP_ERR_UNKNOWN;
@@ -60,14 +61,17 @@ static const struct argp ARGP = {
     .options = OPTIONS,
     .parser = parse,
     .args_doc = "DB\n--list",
-    .children = (const struct argp_child[]){{.argp = &FORMAT_ARGP}, {.argp = &FILTER_ARGP, .group = 1}, {0}},
-    .doc = "Print the summary of a trace, or other reports on it.\v"
-           "Tables have units and short kernel names; CSV and JSON have nanoseconds, bytes and full "
-           "names. docs/reports.md describes every report.\n\n"
-           "Examples:\n"
-           "  gputap report trace.db -r advice\n"
-           "  gputap report trace.db -r kernels --range backward --from 2s\n"
-           "  gputap report trace.db -r cuda_gpu_kern_sum:base --format csv",
+    .children = (const struct argp_child[]){{.argp = &FORMAT_ARGP},
+                                            {.argp = &FILTER_ARGP, .group = 1},
+                                            {0}},
+    .doc =
+        "Print the summary of a trace, or other reports on it.\v"
+        "Tables have units and short kernel names; CSV and JSON have nanoseconds, bytes and full "
+        "names. docs/reports.md describes every report.\n\n"
+        "Examples:\n"
+        "  gputap report trace.db -r advice\n"
+        "  gputap report trace.db -r kernels --range backward --from 2s\n"
+        "  gputap report trace.db -r cuda_gpu_kern_sum:base --format csv",
 };
 
 static bool print_list(enum format format) {

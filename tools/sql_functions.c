@@ -28,7 +28,8 @@ static bool are_numbers(sqlite3_context *context, int count, sqlite3_value **val
         int type = sqlite3_value_numeric_type(values[i]);
         if (type == SQLITE_TEXT || type == SQLITE_BLOB) {
             char *message = need(sqlite3_mprintf("%s() takes numbers, not '%.40s'",
-                                                 (const char *)sqlite3_user_data(context), sqlite3_value_text(values[i])));
+                                                 (const char *)sqlite3_user_data(context),
+                                                 sqlite3_value_text(values[i])));
             sqlite3_result_error(context, message, -1);
             sqlite3_free(message);
         }
@@ -70,7 +71,8 @@ static void give_percentile(sqlite3_context *context) {
         return;
     struct percentile at = samples_percentile(&state->samples, state->percent);
     double below = double_of(at.below);
-    sqlite3_result_double(context, at.above == at.below ? below : below + at.weight * (double_of(at.above) - below));
+    sqlite3_result_double(
+        context, at.above == at.below ? below : below + at.weight * (double_of(at.above) - below));
     free(state->samples.values);
 }
 
@@ -87,18 +89,21 @@ static void add_to_moments(sqlite3_context *context, int count, sqlite3_value **
 static void give_deviation(sqlite3_context *context) {
     const struct moments *state = sqlite3_aggregate_context(context, 0);
     if (state)
-        sqlite3_result_double(context, state->count > 1 ? sqrt(state->squares / (state->count - 1)) : 0);
+        sqlite3_result_double(context,
+                              state->count > 1 ? sqrt(state->squares / (state->count - 1)) : 0);
 }
 
 static void add_interval(sqlite3_context *context, int count, sqlite3_value **values) {
     if (!are_numbers(context, count, values))
         return;
     intervals *state = need(sqlite3_aggregate_context(context, sizeof *state));
-    array_push(*state) = (struct interval){sqlite3_value_int64(values[0]), sqlite3_value_int64(values[1])};
+    array_push(*state) =
+        (struct interval){sqlite3_value_int64(values[0]), sqlite3_value_int64(values[1])};
 }
 
 static int compare_starts(const void *first, const void *second) {
-    return COMPARE(((const struct interval *)first)->start, ((const struct interval *)second)->start);
+    return COMPARE(((const struct interval *)first)->start,
+                   ((const struct interval *)second)->start);
 }
 
 static void give_union(sqlite3_context *context) {
@@ -113,12 +118,14 @@ static void give_union(sqlite3_context *context) {
 
 static void time_text(sqlite3_context *context, int count, sqlite3_value **values) {
     if (are_numbers(context, count, values))
-        sqlite3_result_text(context, units_time(sqlite3_value_double(values[0])).text, -1, SQLITE_TRANSIENT);
+        sqlite3_result_text(context, units_time(sqlite3_value_double(values[0])).text, -1,
+                            SQLITE_TRANSIENT);
 }
 
 static void bytes_text(sqlite3_context *context, int count, sqlite3_value **values) {
     if (are_numbers(context, count, values))
-        sqlite3_result_text(context, units_bytes(sqlite3_value_double(values[0])).text, -1, SQLITE_TRANSIENT);
+        sqlite3_result_text(context, units_bytes(sqlite3_value_double(values[0])).text, -1,
+                            SQLITE_TRANSIENT);
 }
 
 bool sql_functions_add(sqlite3 *database) {
@@ -140,7 +147,8 @@ bool sql_functions_add(sqlite3 *database) {
     for (size_t i = 0; i < COUNT_OF(FUNCTIONS); i++)
         if (sqlite3_create_function(database, FUNCTIONS[i].name, FUNCTIONS[i].argument_count,
                                     SQLITE_UTF8 | SQLITE_DETERMINISTIC, (void *)FUNCTIONS[i].name,
-                                    FUNCTIONS[i].scalar, FUNCTIONS[i].step, FUNCTIONS[i].final) != SQLITE_OK)
+                                    FUNCTIONS[i].scalar, FUNCTIONS[i].step,
+                                    FUNCTIONS[i].final) != SQLITE_OK)
             return fail_database(database);
     return true;
 }

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import added_time
 import pipeline
+import reports
 from support import BUILD, find_nsys, has_gpu, run
 
-PARTS = ["collector", *added_time.SUITES, "start-up", "wait"]
+PARTS = ["collector", "reports", *added_time.SUITES, "start-up", "wait"]
 
 
 def measure_on_gpu(parts, arguments, folder):
@@ -30,15 +31,18 @@ def main():
     parser.add_argument("--rounds", type=int, default=60, help="turns for each variant")
     parser.add_argument("--copies", type=int, default=3, help="processes that share those turns")
     parser.add_argument("--events", type=int, default=100_000_000, help="for the collector")
+    parser.add_argument("--report-events", type=int, default=50_000_000, help="for the reports")
     arguments = parser.parse_args()
     parts = arguments.only or PARTS
     with tempfile.TemporaryDirectory(dir=BUILD) as scratch:
         if has_gpu():
             measure_on_gpu(parts, arguments, Path(scratch))
         else:
-            print("No NVIDIA GPU: only the collector is timed.")
+            print("No NVIDIA GPU: only the collector and the reports are timed.")
         if "collector" in parts:
             pipeline.measure_without_gpu(arguments.events, Path(scratch))
+        if "reports" in parts:
+            reports.measure(arguments.report_events, Path(scratch))
 
 
 if __name__ == "__main__":

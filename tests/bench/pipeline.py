@@ -36,7 +36,7 @@ def collect_on_one_core(spool, trace):
 
 def measure_without_gpu(events, folder):
     title = "The collector on one core, from a synthetic spool"
-    print_table_head(title, "Events", "Per second", "Peak memory", "Spool", "Trace", "Summary")
+    print_table_head(title, "Events", "Per second", "Peak memory", "Spool", "Trace")
     for count in (events // 100, events):
         spool, trace = folder / f"spool-{count}", folder / "synthetic.db"
         run(BUILD / "tests/bench/synthetic", spool, count, timeout=None)
@@ -44,9 +44,8 @@ def measure_without_gpu(events, folder):
         sizes = (
             f"{size / count:.1f} B each" for size in (folder_bytes(spool), trace.stat().st_size)
         )
-        summary = seconds(GPUTAP, "report", trace)
         print_row(
-            f"{count:,}", f"{rate / 1e6:.1f} M", f"{peak_mib:.0f} MiB", *sizes, f"{summary:.2f} s"
+            f"{count:,}", f"{rate / 1e6:.1f} M", f"{peak_mib:.0f} MiB", *sizes
         )
         trace.unlink()
 

@@ -2,11 +2,14 @@ import csv
 import io
 import json
 import os
+import random
 import sqlite3
+import statistics
 from pathlib import Path
 
 import pytest
 
+from exports import random_export
 from support import GPUTAP, gputap, run
 
 LABELS = ['a,"b"\r\nc', "'); drop table texts; --", "\x1b[2J\x9b世", "back\\slash", ""]
@@ -81,9 +84,14 @@ def test_sql_as_people_save_and_paste_it(path, start, line_end, space):
     [
         ("delete from texts", "only a statement that reads"),
         ("attach 'other.db' as other", "only a statement that reads"),
-        ("vacuum into 'other.db'", "only a statement that reads"),
+        ("vacuum into 'other.db'", "cannot VACUUM"),
         ("pragma journal_mode = wal", "only a statement that reads"),
-        ("select 1; drop table texts", "after its first statement"),
+        ("select 1; drop table texts", "after its first query"),
+        ("commit; vacuum into 'other.db'; select 1", "only a statement that reads"),
+        ("create view v as select 1; select * from v", "only a statement that reads"),
+        ("create temp table t (a)", "must end with a query"),
+        ("select median('x')", "median() takes numbers"),
+        ("select percentile(1, 101)", "from 0 to 100"),
         (" ", "no statement"),
         ("select nothing_such from kernels", "no such column: nothing_such"),
         ("select abs(-9223372036854775807 - 1)", "integer overflow"),
@@ -93,6 +101,70 @@ def test_bad_sql_changes_nothing(path, sql, message):
     before = path.read_bytes()
     assert message in query(path, sql, status=2).stderr
     assert (os.listdir(), path.read_bytes()) == (["trace.db"], before)
+
+
+def test_sql_from_a_file_or_stdin(path):
+    sql = "\ufeffcreate temp view v as\r\nselect count(*) n from kernels;\r\nselect * from v;\r\n"
+    Path("a.sql").write_text(sql, encoding="utf-8")
+    assert gputap("query", path, "--file", "a.sql", "--format=csv").stdout == "n\n1\n"
+    assert gputap("query", path, "--format=csv", input=sql).stdout == "n\n1\n"
+    assert query(path, "-", "--format=csv", input=sql).stdout == "n\n1\n"
+    Path("a.sql").write_text(sql, encoding="utf-16")
+    for file, message in ("a.sql", "save it as UTF-8"), ("none", "No such file"), (".", "directory"):
+        assert message in gputap("query", path, "--file", file, status=2).stderr
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_statistics(path, seed):
+    chance = random.Random(seed)
+    numbers = [chance.choice([chance.randint(-9, 9), chance.gauss(0, 1e6)]) for _ in range(2 + 99 * seed)]
+    rows = ", ".join(f"({number!r})" for number in [*numbers, None]).replace("None", "null")
+    sql = f"select median(column1), percentile(column1, 95), percentile(column1, 100), stddev(column1) from (values {rows})"
+    (row,) = json.loads(query(path, sql, "--format=json").stdout)
+    p95 = statistics.quantiles(numbers, n=20, method="inclusive")[-1]
+    assert list(row.values()) == pytest.approx([statistics.median(numbers), p95, max(numbers), statistics.stdev(numbers)])
+
+
+def test_the_union_of_intervals(path):
+    rows = "(values (10, 20), (-5, 0), (12, 15), (18, 30), (40, null), (30, 31))"
+    sql = f"select interval_union(column1, column2), median(null) from {rows}"
+    assert query(path, sql, "--format=csv").stdout.endswith("\n26,\n")
+
+
+def steps_of_sqlite(trace, sql):
+    """Plain SQLite's count of its own steps, which unlike a time is the same in each run."""
+    database, ticks = sqlite3.connect(trace.path), []
+    database.set_progress_handler(lambda: ticks.append(None), 100)
+    assert database.execute(sql).fetchone()[0] > 0
+    database.close()
+    return len(ticks)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        "kernels k join api_calls a using (process_id, correlation_id)",
+        "kernels k left join api_calls a using (process_id, correlation_id)",
+        "api_calls a left join kernels k using (process_id, correlation_id)",
+        "kernels k join range_calls r using (process_id, correlation_id)",
+        "range_calls r join kernels k using (process_id, correlation_id) where range_name = 'outer'",
+        "kernels k left join range_calls r using (process_id, correlation_id)",
+    ],
+)
+def test_joins_are_not_quadratic(tables):
+    sql = f"select sum(k.duration_ns) from {tables}"
+    small, large = (steps_of_sqlite(random_export(0, size).trace(), sql) for size in (20, 200))
+    assert large < 20 * small
+
+
+def test_range_calls_equals_a_join_on_times():
+    trace = random_export(2, 20).trace()
+    slow = (
+        "select r.name, r.start_ns, r.process_id, correlation_id, a.thread_id = r.thread_id from ranges r"
+        " join api_calls a on a.process_id = r.process_id and a.start_ns >= r.start_ns and a.start_ns < r.end_ns"
+    )
+    fast = "select range_name, range_start_ns, process_id, correlation_id, is_same_thread from range_calls"
+    assert sorted(trace.rows(fast)) == sorted(trace.rows(slow)) != []
 
 
 def test_a_full_disk_is_an_error(path):

@@ -10,7 +10,7 @@ int main(void) {
         {.pName = "segments", .pTests = SEGMENT_TESTS},
         {.pName = "kernel names", .pTests = KERNEL_NAME_TESTS},
         {.pName = "text", .pTests = TEXT_TESTS},
-        {.pName = "busy time", .pTests = BUSY_TIME_TESTS},
+        {.pName = "samples", .pTests = SAMPLE_TESTS},
         CU_SUITE_INFO_NULL,
     };
     if (CU_initialize_registry() != CUE_SUCCESS || CU_register_suites(suites) != CUE_SUCCESS)

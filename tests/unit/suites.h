@@ -10,6 +10,6 @@
     { #function, function }
 
 extern CU_TestInfo FRAME_TESTS[], SEGMENT_TESTS[], KERNEL_NAME_TESTS[], TEXT_TESTS[],
-    BUSY_TIME_TESTS[];
+    SAMPLE_TESTS[];
 
 #endif

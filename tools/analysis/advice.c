@@ -52,18 +52,15 @@ struct advice {
     struct analysis *analysis;
     struct gpu *gpus;
     struct tallies *subjects, *seen_kernels;
-    bool *has_run;      // By kernel shape.
-    bool *has_launched; // By lane.
+    bool *has_run; // By kernel shape.
 };
 
 struct advice *advice_create(struct analysis *analysis) {
     struct advice *advice = new_item(struct advice);
-    *advice = (struct advice){analysis,
-                              new_items(struct gpu, analysis->device_count),
+    *advice = (struct advice){analysis, new_items(struct gpu, analysis->device_count),
                               tallies_create("subjects", "place finding subject", "stake bytes"),
                               tallies_create("seen_kernels", "device_id name_key", ""),
-                              new_items(bool, analysis->shapes[EVENT_KERNEL].count),
-                              new_items(bool, analysis->lane_count)};
+                              new_items(bool, analysis->shapes[EVENT_KERNEL].count)};
     return advice;
 }
 
@@ -82,7 +79,8 @@ static void stake(struct advice *advice, uint32_t device, enum finding finding, 
         return;
     struct gpu *gpu = &advice->gpus[device];
     current_part(gpu)->stakes_ns[finding] += ns;
-    struct samples *measures = tally_of(advice->subjects, gpu->period << 16 | device, finding, subject)->measures;
+    struct samples *measures =
+        tally_of(advice->subjects, gpu->period << 16 | device, finding, subject)->measures;
     samples_count(&measures[0], ns);
     samples_count(&measures[1], bytes);
 }
@@ -100,9 +98,10 @@ static void end_lone_kernel(struct advice *advice, struct gpu *gpu, int64_t time
         return;
     double alone_ns = (double)length_between(gpu->lone.start_ns, MIN(gpu->lone.end_ns, time_ns));
     if (shape->role == ROLE_COMMUNICATION)
- stake(advice, shape->device, EXPOSED_COMMUNICATION, shape->name_key, (int64_t)alone_ns, 0);
- else
-   stake(advice, shape->device, SMALL_GRIDS, shape->key, (int64_t)(alone_ns * (1 - shape->fill)), 0);
+        stake(advice, shape->device, EXPOSED_COMMUNICATION, shape->name_key, (int64_t)alone_ns, 0);
+    else
+        stake(advice, shape->device, SMALL_GRIDS, shape->key,
+              (int64_t)(alone_ns * (1 - shape->fill)), 0);
     gpu->lone.shape = NULL;
 }
 
@@ -123,8 +122,8 @@ static void weigh_gap(struct advice *advice, const struct shape *next, const str
     int64_t launch_ns = causes[ROLE_LAUNCHING] + (next->graph_id ? 0 : causes[ROLE_QUEUED]);
     if (host_ns >= SHORT_GAP_NS)
         stake(advice, next->device, HOST_BOUND, gap->label_id, host_ns, 0);
-    else if (causes[ROLE_QUEUED] >= SHORT_GAP_NS)
-        return; // It waited for another GPU.
+    else if (causes[ROLE_QUEUED] >= SHORT_GAP_NS || causes[ROLE_WAITING] > 0)
+        return; // It waited for another GPU, or a sync had emptied its queue.
     else if (is_tiny_transfer(next) && !next->is_read_back)
         stake(advice, next->device, TINY_COPIES, next->name_key,
               host_ns + launch_ns + causes[ROLE_COPYING], next->bytes);
@@ -160,7 +159,8 @@ void advice_add_work(struct advice *advice, const struct work *work, const struc
         return;
     }
     const struct filter *filter = &advice->analysis->filter;
-    current_part(gpu)->ns += length_between(MAX(gpu->reached_ns, filter->from_ns), MIN(event->end_ns, filter->to_ns));
+    current_part(gpu)->ns +=
+        length_between(MAX(gpu->reached_ns, filter->from_ns), MIN(event->end_ns, filter->to_ns));
     gpu->reached_ns = MAX(gpu->reached_ns, event->end_ns);
     if (!work->is_selected)
         return;
@@ -168,7 +168,8 @@ void advice_add_work(struct advice *advice, const struct work *work, const struc
         weigh_gap(advice, shape, gap);
     if (shape->kind == EVENT_MEMCPY && !shape->graph_id && work_has_traced_call(work))
         weigh_copy(advice, work, compute_until_ns);
-    bool is_small_grid = shape->fill >= 0 && shape->fill <= 0.5 && event->end_ns - event->start_ns >= LONG_KERNEL_NS;
+    bool is_small_grid =
+        shape->fill >= 0 && shape->fill <= 0.5 && event->end_ns - event->start_ns >= LONG_KERNEL_NS;
     if (is_small_grid || shape->role == ROLE_COMMUNICATION) {
         gpu->lone = *event;
         gpu->lone.start_ns = MAX(event->start_ns, compute_until_ns);
@@ -177,10 +178,7 @@ void advice_add_work(struct advice *advice, const struct work *work, const struc
 
 void advice_add_call(struct advice *advice, uint32_t device, const struct event *call) {
     const struct shape *shape = call->shape;
-    if (shape->role == ROLE_LAUNCHING)
-        advice->has_launched[shape->lane] = true;
-    // A thread that launches nothing holds nothing up by waiting.
-    else if ((shape->role == ROLE_WAITING && advice->has_launched[shape->lane]) || shape->role == ROLE_ALLOCATING)
+    if (shape->role == ROLE_WAITING || shape->role == ROLE_ALLOCATING)
         stake(advice, device, shape->role == ROLE_WAITING ? WAITING : ALLOCATING, shape->name_key,
               call->end_ns - call->start_ns, 0);
 }
@@ -189,9 +187,11 @@ void advice_add_step(struct advice *advice, uint32_t device) {
     advice->gpus[device].steady.step_count++;
 }
 
-static bool save_finding(sqlite3_stmt *insert, uint32_t device, const struct gpu *gpu, enum finding finding) {
+static bool save_finding(sqlite3_stmt *insert, uint32_t device, const struct gpu *gpu,
+                         enum finding finding) {
     int64_t steady_ns = 0, stake_ns = 0, part_count = 0;
-    for (const struct part *part = gpu->steady.parts; part < gpu->steady.parts + PART_COUNT; part++) {
+    for (const struct part *part = gpu->steady.parts; part < gpu->steady.parts + PART_COUNT;
+         part++) {
         int64_t part_stake_ns = part->stakes_ns[finding];
         // The host's time is worth only as much as the GPU waited for it.
         if (finding == WAITING || finding == ALLOCATING)
@@ -200,15 +200,17 @@ static bool save_finding(sqlite3_stmt *insert, uint32_t device, const struct gpu
         stake_ns += part_stake_ns;
         part_count += part_stake_ns > part->ns / 100 * MIN_PART_PERCENT;
     }
-    if (gpu->work_count < MIN_WORK_COUNT || part_count < MIN_PARTS || stake_ns <= steady_ns / 100 * MIN_PERCENT)
+    if (gpu->work_count < MIN_WORK_COUNT || part_count < MIN_PARTS ||
+        stake_ns <= steady_ns / 100 * MIN_PERCENT)
         return true;
-    return sql_step(insert, device, finding, gpu->period, MIN(stake_ns, steady_ns), steady_ns, gpu->steady.step_count);
+    return sql_step(insert, device, finding, gpu->period, MIN(stake_ns, steady_ns), steady_ns,
+                    gpu->steady.step_count);
 }
 
 bool advice_finish(struct advice *advice) {
     sqlite3 *database = advice->analysis->database;
-    sqlite3_stmt *insert =
-        sql_create_rows(database, "findings", "device_id, finding, period, stake_ns, steady_ns, step_count");
+    sqlite3_stmt *insert = sql_create_rows(
+        database, "findings", "device_id, finding, period, stake_ns, steady_ns, step_count");
     bool ok = insert;
     for (uint32_t device = 0; device + 1 < advice->analysis->device_count; device++) {
         end_lone_kernel(advice, &advice->gpus[device], INT64_MAX);
@@ -220,7 +222,6 @@ bool advice_finish(struct advice *advice) {
     ok = tallies_finish(advice->seen_kernels, database) && ok;
     free(advice->gpus);
     free(advice->has_run);
-    free(advice->has_launched);
     free(advice);
     return ok;
 }

@@ -17,7 +17,7 @@ void advice_survey(struct advice *advice, const struct event *work);
 void advice_add_work(struct advice *advice, const struct work *work, const struct gap *gap,
                      int64_t compute_until_ns);
 
-// A call, or the start of a step, in the process that last used the GPU.
+// A call that bears on the GPU, or the start of a step in the process that last used it.
 void advice_add_call(struct advice *advice, uint32_t device, const struct event *call);
 void advice_add_step(struct advice *advice, uint32_t device);
 

@@ -42,8 +42,8 @@ analyse_function analyse_host_ranges;
 // range_times (label_id, domain_id, is_pushed; host, span*, work, level, children), of the ranges
 // that launched work from their own thread.
 analyse_function analyse_projections;
-// range_kernels (range_kind, lane, shape; ns*, instances, kernels) and range_times (label_id, domain_id,
-// is_pushed; id). Kind 0 is outside all ranges.
+// range_kernels (range_kind, lane, shape; ns*, instances, kernels) and range_times (label_id,
+// domain_id, is_pushed; id). Kind 0 is outside all ranges.
 analyse_function analyse_range_kernels;
 // step_ranges (process_id, label_id, start_ns, end_ns, work_end_ns, work_count, busy_ns,
 // communication_ns)

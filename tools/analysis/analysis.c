@@ -58,7 +58,8 @@ static bool read_shapes(struct analysis *analysis, bool *has_name) {
             *has_name |= is_named;
         }
         // Ids run from 0 without a gap, unless the trace was tampered with.
-        if (shape.key == (int64_t)analysis->shapes[shape.kind].count * EVENT_KIND_COUNT + shape.kind)
+        if (shape.key ==
+            (int64_t)analysis->shapes[shape.kind].count * EVENT_KIND_COUNT + shape.kind)
             array_push(analysis->shapes[shape.kind]) = shape;
     }
     return sql_finish(row);
@@ -75,26 +76,29 @@ static bool count_up(sqlite3 *database, uint32_t *count, const char *sql) {
 static bool check_id(sqlite3 *database, const char *what, const char *view, int64_t id) {
     if (id == RECORD_NULL)
         return true;
-    sqlite3_stmt *row = sql_prepare_format(
-        database, "SELECT 1 FROM %s WHERE %s_id = %lld", view, what, (long long)id);
+    sqlite3_stmt *row = sql_prepare_format(database, "SELECT 1 FROM %s WHERE %s_id = %lld", view,
+                                           what, (long long)id);
     bool exists = sqlite3_step(row) == SQLITE_ROW;
     return sql_finish(row) &&
-           (exists || fail("there is no %s_id %" PRId64 "; the `%s` view lists them", what, id, view));
+           (exists ||
+            fail("there is no %s_id %" PRId64 "; the `%s` view lists them", what, id, view));
 }
 
-struct analysis *analysis_open(sqlite3 *database, const struct filter *filter, unsigned named_kinds) {
+struct analysis *analysis_open(sqlite3 *database, const struct filter *filter,
+                               unsigned named_kinds) {
     struct analysis *analysis = new_item(struct analysis);
     *analysis = (struct analysis){database, *filter, .named_kinds = named_kinds};
     labels_add_functions(database);
     bool has_name = !filter->name || !(named_kinds & ~RANGES);
-    bool ok = check_id(database, "process", "processes", filter->process_id) &&
-              check_id(database, "device", "devices", filter->device_id) &&
-              sql_run(database, CATALOG_SQL) &&
-              count_up(database, &analysis->process_count, "SELECT count(*) + 2 FROM process_keys") &&
-              count_up(database, &analysis->device_count, "SELECT count(*) + 1 FROM gpus") &&
-              count_up(database, &analysis->lane_count, "SELECT max(lane) + 1 FROM shapes") &&
-              read_shapes(analysis, &has_name) &&
-              (has_name || fail("no name in this report contains '%s'", filter->name));
+    bool ok =
+        check_id(database, "process", "processes", filter->process_id) &&
+        check_id(database, "device", "devices", filter->device_id) &&
+        sql_run(database, CATALOG_SQL) &&
+        count_up(database, &analysis->process_count, "SELECT count(*) + 2 FROM process_keys") &&
+        count_up(database, &analysis->device_count, "SELECT count(*) + 1 FROM gpus") &&
+        count_up(database, &analysis->lane_count, "SELECT max(lane) + 1 FROM shapes") &&
+        read_shapes(analysis, &has_name) &&
+        (has_name || fail("no name in this report contains '%s'", filter->name));
     if (ok)
         return analysis;
     analysis_close(analysis);

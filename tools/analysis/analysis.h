@@ -73,14 +73,15 @@ struct event {
 struct analysis {
     sqlite3 *database;
     struct filter filter;
-    unsigned named_kinds; // Those whose names the filter is about.
+    unsigned named_kinds;                             // Those whose names the filter is about.
     uint32_t process_count, device_count, lane_count; // Enough for every index in a shape.
-    ARRAY(struct shape) shapes[EVENT_KIND_COUNT];    // By id.
-    struct labels *labels;                           // Once a timeline has read the ranges.
+    ARRAY(struct shape) shapes[EVENT_KIND_COUNT];     // By id.
+    struct labels *labels;                            // Once a timeline has read the ranges.
 };
 
 // Returns NULL, too, for a filter that nothing in the trace matches.
-struct analysis *analysis_open(sqlite3 *database, const struct filter *filter, unsigned named_kinds);
+struct analysis *analysis_open(sqlite3 *database, const struct filter *filter,
+                               unsigned named_kinds);
 void analysis_close(struct analysis *analysis);
 
 // Groups the shapes of some kinds by SQL expressions on the table `shapes`, as `s`.

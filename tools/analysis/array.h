@@ -30,7 +30,7 @@ static inline void *array_make_room(void *items, size_t count, size_t *capacity,
                        : (void)0)
 
 #define ARRAY_EACH(item, array)                                                                    \
-    for (__typeof__((array).items[0]) *(item) = (array).items;                                          \
+    for (__typeof__((array).items[0]) *(item) = (array).items;                                     \
          (item) && (item) < (array).items + (array).count; (item)++)
 
 // Zeroed, and never NULL, even for no items.

@@ -5,7 +5,8 @@
 enum { MIN_SLOT_BITS = 16 };
 
 // The slot that has this call, or the free one where it belongs.
-static uint32_t *find_slot(const struct call_table *table, uint32_t process, int64_t correlation_id) {
+static uint32_t *find_slot(const struct call_table *table, uint32_t process,
+                           int64_t correlation_id) {
     uint64_t hash = ((uint64_t)correlation_id + process * XXH_PRIME64_2) * XXH_PRIME64_1;
     size_t mask = ((size_t)1 << table->slot_bits) - 1;
     for (size_t at = hash >> (64 - table->slot_bits);; at = (at + 1) & mask) {
@@ -22,7 +23,8 @@ static void index_call(struct call_table *table, size_t place) {
     *slot = *slot ? *slot : (uint32_t)place + 1;
 }
 
-struct call *call_table_find(const struct call_table *table, uint32_t process, int64_t correlation_id) {
+struct call *call_table_find(const struct call_table *table, uint32_t process,
+                             int64_t correlation_id) {
     uint32_t place = table->slots ? *find_slot(table, process, correlation_id) : 0;
     return place ? &table->calls.items[place - 1] : NULL;
 }

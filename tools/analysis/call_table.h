@@ -20,7 +20,8 @@ struct call_table {
 };
 
 // The results last until the table changes. Of calls that share an id, the first is found.
-struct call *call_table_find(const struct call_table *table, uint32_t process, int64_t correlation_id);
+struct call *call_table_find(const struct call_table *table, uint32_t process,
+                             int64_t correlation_id);
 struct call *call_table_add(struct call_table *table, struct call call);
 
 // While this holds, call_table_sweep must come before an add.

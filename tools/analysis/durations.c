@@ -40,8 +40,9 @@ static void add_call(void *state, const struct event *call, bool is_selected) {
 static bool measure(struct analysis *analysis, unsigned kinds, struct durations durations) {
     bool ok;
     if (analysis->filter.range) {
-        ok = timeline_walk(analysis, &(struct listener){&durations, kinds, .on_work = add_work,
-                                                        .on_host_event = kinds & CALLS ? add_call : NULL});
+        ok = timeline_walk(analysis,
+                           &(struct listener){&durations, kinds, .on_work = add_work,
+                                              .on_host_event = kinds & CALLS ? add_call : NULL});
     } else { // The order does not matter, and it is faster without.
         struct slice_reader *reader = slice_reader_open(analysis);
         ok = reader && slice_reader_scan(reader, kinds, add_slice, &durations);
@@ -52,10 +53,12 @@ static bool measure(struct analysis *analysis, unsigned kinds, struct durations 
 
 bool analyse_durations(struct analysis *analysis, unsigned kinds) {
     return measure(analysis, kinds,
-                   (struct durations){&analysis->filter, tallies_create("durations", "shape", "ns* bytes"), false});
+                   (struct durations){&analysis->filter,
+                                      tallies_create("durations", "shape", "ns* bytes"), false});
 }
 
 bool analyse_sizes(struct analysis *analysis, unsigned kinds) {
-    return measure(analysis, kinds,
-                   (struct durations){&analysis->filter, tallies_create("sizes", "shape", "bytes*"), true});
+    return measure(
+        analysis, kinds,
+        (struct durations){&analysis->filter, tallies_create("sizes", "shape", "bytes*"), true});
 }

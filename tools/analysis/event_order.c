@@ -12,7 +12,11 @@ struct run {
     struct slice slice; // Its events are NULL while they are not in memory.
     int64_t first_ns;
     size_t next;
-    ARRAY(struct lowest { uint32_t process; int64_t correlation_id; }) lowests;
+    ARRAY(struct lowest {
+        uint32_t process;
+        int64_t correlation_id;
+    })
+    lowests;
 };
 
 struct event_order {
@@ -70,8 +74,9 @@ static void add_run(void *state, struct slice *slice) {
     run.first_ns = merge_time(slice->kind, run.first_ns);
     size_t bytes = slice->count * sizeof(struct event);
     order->kept_bytes += bytes;
-    run.slice.events =
-        order->kept_bytes < MAX_KEPT_BYTES ? memcpy(need(malloc(bytes)), slice->events, bytes) : NULL;
+    run.slice.events = order->kept_bytes < MAX_KEPT_BYTES
+                           ? memcpy(need(malloc(bytes)), slice->events, bytes)
+                           : NULL;
     array_push(order->runs) = run;
 }
 
@@ -150,7 +155,8 @@ void event_order_find_awaited(const struct event_order *order, int64_t *correlat
     ARRAY_EACH (entry, order->started) {
         const struct run *run = entry->item;
         for (size_t i = run->next; run->slice.kind < EVENT_CALL && i < run->slice.count; i++)
-            await(correlation_ids, run->slice.events[i].shape->process, run->slice.events[i].correlation_id);
+            await(correlation_ids, run->slice.events[i].shape->process,
+                  run->slice.events[i].correlation_id);
     }
 }
 

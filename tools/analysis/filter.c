@@ -14,7 +14,8 @@ static int64_t parse_time(struct argp_state *state, const char *option, const ch
     int index = choice_parse("ns|us|µs|ms|s|min", unit);
     bool lacks_unit = !unit[strspn(unit, " \t")] && number != 0;
     if (unit == text || index < 0 || lacks_unit || !(fabsl(number * UNITS_NS[index]) < 9e18)) {
-        argp_error(state, "%s takes a time with its unit, such as 1.5s, 20ms, 300us or 75ns; not '%s'",
+        argp_error(state,
+                   "%s takes a time with its unit, such as 1.5s, 20ms, 300us or 75ns; not '%s'",
                    option, text);
         return 0;
     }
@@ -56,7 +57,8 @@ static const struct argp_option OPTIONS[] = {
     {NULL, 0, NULL, 0, "Filters (a pattern ignores case, and * in it stands for any text):", 1},
     {"from", KEY_FROM, "TIME", 0, "Leave out what ended before TIME, such as 1.5s", 0},
     {"to", KEY_TO, "TIME", 0, "Leave out what began after TIME", 0},
-    {"range", KEY_RANGE, "PATTERN", 0, "Only what was called or launched in NVTX ranges with this label", 0},
+    {"range", KEY_RANGE, "PATTERN", 0,
+     "Only what was called or launched in NVTX ranges with this label", 0},
     {"process", KEY_PROCESS, "ID", 0, "Only the process with this process_id", 0},
     {"device", KEY_DEVICE, "ID", 0, "Only the GPU with this device_id", 0},
     {"name", KEY_NAME, "PATTERN", 0, "Only names that contain PATTERN", 0},

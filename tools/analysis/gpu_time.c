@@ -7,6 +7,8 @@
 
 // More than a gap has, unless the host goes on for long without the GPU.
 enum { MAX_STRETCHES = 4096 };
+// A process's GPUs are told apart by their ids modulo this.
+enum { GPU_SLOTS = 8, ALL_SLOTS = (1 << GPU_SLOTS) - 1 };
 
 // Something on the host. It is heard of early, and waits for the GPUs to get that far.
 struct change {
@@ -25,7 +27,8 @@ struct stretch {
 struct gpu {
     uint32_t device;
     int64_t now_ns, last_start_ns;
-    int64_t until_ns[ROLE_COPY + 2]; // Of its work so far: by role, then what the filter leaves out.
+    int64_t
+        until_ns[ROLE_COPY + 2]; // Of its work so far: by role, then what the filter leaves out.
     int64_t ns_by_role[ROLE_COUNT];
     ARRAY(struct stretch) stretches;
     struct gap gap;
@@ -35,17 +38,23 @@ struct gpu {
 };
 
 struct process {
-    int64_t until_ns[ROLE_NONE]; // Of its calls so far, by role.
+    int64_t until_ns[GPU_SLOTS][ROLE_NONE]; // Of the calls so far that bear on each GPU, by role.
     int64_t filter_range_count;
     int32_t label_id;
     bool is_selected;
     struct gpu *gpus;
 };
 
+struct thread {
+    bool has_launched;
+    uint8_t slots; // Of the GPUs that its work has run on.
+};
+
 struct gpu_time {
     struct analysis *analysis;
     struct gpu *gpus;
     struct process *processes;
+    struct thread *threads;
     ARRAY(struct change) changes;
     size_t applied_count;
     struct tallies *idle, *name_totals; // These three are optional.
@@ -69,15 +78,20 @@ static void add_idle(struct gpu_time *time, struct gpu *gpu, struct stretch stre
         gpu->gap.label_id = stretch.label_id;
     }
     if (time->idle)
-        samples_count(tally_of(time->idle, gpu->device, stretch.cause, stretch.label_id)->measures, ns);
+        samples_count(tally_of(time->idle, gpu->device, stretch.cause, stretch.label_id)->measures,
+                      ns);
 }
 
 // From `queued_ns` on, the GPU had its next work, and the host was not the cause.
 static void settle_stretches(struct gpu_time *time, struct gpu *gpu, int64_t queued_ns) {
     ARRAY_EACH (stretch, gpu->stretches) {
         int64_t split_ns = stretch->cause == ROLE_FILTERED_OUT ? INT64_MAX : queued_ns;
-        add_idle(time, gpu, (struct stretch){stretch->start_ns, MIN(stretch->end_ns, split_ns), stretch->cause, stretch->label_id});
-        add_idle(time, gpu, (struct stretch){MAX(stretch->start_ns, split_ns), stretch->end_ns, ROLE_QUEUED, stretch->label_id});
+        add_idle(time, gpu,
+                 (struct stretch){stretch->start_ns, MIN(stretch->end_ns, split_ns), stretch->cause,
+                                  stretch->label_id});
+        add_idle(time, gpu,
+                 (struct stretch){MAX(stretch->start_ns, split_ns), stretch->end_ns, ROLE_QUEUED,
+                                  stretch->label_id});
     }
     gpu->stretches.count = 0;
 }
@@ -86,7 +100,8 @@ static void add_stretch(struct gpu_time *time, struct gpu *gpu, enum role cause,
     if (end_ns <= gpu->now_ns)
         return;
     int32_t label_id = cause == ROLE_FILTERED_OUT ? 0 : gpu->owner->label_id;
-    struct stretch *last = gpu->stretches.count ? &gpu->stretches.items[gpu->stretches.count - 1] : NULL;
+    struct stretch *last =
+        gpu->stretches.count ? &gpu->stretches.items[gpu->stretches.count - 1] : NULL;
     if (last && last->cause == (int32_t)cause && last->label_id == label_id) {
         last->end_ns = end_ns;
     } else {
@@ -103,7 +118,8 @@ static void advance(struct gpu_time *time, struct gpu *gpu, int64_t time_ns) {
         int64_t end_ns = MIN(gpu->until_ns[role], time_ns);
         if (end_ns <= gpu->now_ns)
             continue;
-        gpu->ns_by_role[role <= ROLE_COPY ? role : ROLE_FILTERED_OUT] += wanted_length(time, gpu->now_ns, end_ns);
+        gpu->ns_by_role[role <= ROLE_COPY ? role : ROLE_FILTERED_OUT] +=
+            wanted_length(time, gpu->now_ns, end_ns);
         gpu->now_ns = end_ns;
     }
     time_ns = MIN(time_ns, gpu->last_start_ns);
@@ -113,32 +129,47 @@ static void advance(struct gpu_time *time, struct gpu *gpu, int64_t time_ns) {
     if (!owner->is_selected || (time->analysis->filter.range && owner->filter_range_count == 0))
         add_stretch(time, gpu, ROLE_FILTERED_OUT, time_ns);
     for (enum role role = ROLE_LOADING; role < ROLE_NONE; role++)
-        add_stretch(time, gpu, role, MIN(owner->until_ns[role], time_ns));
+        add_stretch(time, gpu, role, MIN(owner->until_ns[gpu->device % GPU_SLOTS][role], time_ns));
     add_stretch(time, gpu, ROLE_NONE, time_ns);
+}
+
+// The GPUs that a call can keep waiting. Loading and allocating take locks that stop all threads;
+// a thread that launches nothing holds nothing up by waiting.
+static unsigned slots_of(struct gpu_time *time, const struct shape *call) {
+    struct thread *thread = &time->threads[call->lane];
+    thread->has_launched |= call->role == ROLE_LAUNCHING || call->role == ROLE_COPYING;
+    if (call->role >= ROLE_NONE || (call->role == ROLE_WAITING && !thread->has_launched))
+        return 0;
+    return call->role <= ROLE_ALLOCATING || !thread->slots ? ALL_SLOTS : thread->slots;
 }
 
 static void apply(struct gpu_time *time, const struct change *change) {
     const struct shape *shape = change->event.shape;
     struct process *process = &time->processes[shape->process];
+    unsigned slots = slots_of(time, shape);
     struct gpu *gpu;
     DL_FOREACH (process->gpus, gpu) {
         advance(time, gpu, change->event.start_ns);
         if (time->advice && change->begins_step)
             advice_add_step(time->advice, gpu->device);
-        else if (time->advice && change->is_selected && change->event.start_ns <= gpu->last_start_ns)
+        else if (time->advice && change->is_selected && slots >> gpu->device % GPU_SLOTS & 1 &&
+                 change->event.start_ns <= gpu->last_start_ns)
             advice_add_call(time->advice, gpu->device, &change->event);
     }
     if (shape->kind == EVENT_RANGE) {
         process->label_id = change->label_id;
         process->filter_range_count += change->filter_range_change;
-    } else if (shape->role < ROLE_NONE) {
-        process->until_ns[shape->role] = MAX(process->until_ns[shape->role], change->event.end_ns);
+    }
+    for (; slots; slots &= slots - 1) {
+        int64_t *until_ns = &process->until_ns[__builtin_ctz(slots)][shape->role];
+        *until_ns = MAX(*until_ns, change->event.end_ns);
     }
 }
 
 static void apply_until(struct gpu_time *time, int64_t time_ns) {
     struct change *changes = time->changes.items;
-    while (time->applied_count < time->changes.count && changes[time->applied_count].event.start_ns <= time_ns)
+    while (time->applied_count < time->changes.count &&
+           changes[time->applied_count].event.start_ns <= time_ns)
         apply(time, &changes[time->applied_count++]);
     if (time->applied_count > 64 && 2 * time->applied_count > time->changes.count) {
         time->changes.count -= time->applied_count;
@@ -158,12 +189,15 @@ static void add_host_event(void *time, const struct event *event, bool is_select
 
 static void add_range_change(void *time, const struct range *range, int64_t time_ns, bool has_begun,
                              const struct label *label) {
-    add_change(time, (struct change){
-        {time_ns, .shape = range->event.shape},
-        .begins_step = has_begun && range->label->is_step &&
-                       filter_overlaps(&((struct gpu_time *)time)->analysis->filter, time_ns, time_ns),
-        .filter_range_change = (int8_t)(range->label->is_filter_range * (has_begun ? 1 : -1)),
-        .label_id = label ? label->group : 0});
+    add_change(
+        time,
+        (struct change){
+            {time_ns, .shape = range->event.shape},
+            .begins_step =
+                has_begun && range->label->is_step &&
+                filter_overlaps(&((struct gpu_time *)time)->analysis->filter, time_ns, time_ns),
+            .filter_range_change = (int8_t)(range->label->is_filter_range * (has_begun ? 1 : -1)),
+            .label_id = label ? label->group : 0});
 }
 
 static void set_owner(struct gpu *gpu, struct process *process) {
@@ -185,6 +219,8 @@ static void add_work(void *state, const struct work *work) {
     else
         gpu->now_ns = event->start_ns;
     settle_stretches(time, gpu, work_has_traced_call(work) ? work->call->event.end_ns : INT64_MAX);
+    if (work_has_traced_call(work))
+        time->threads[work->call->event.shape->lane].slots |= 1U << gpu->device % GPU_SLOTS;
     set_owner(gpu, &time->processes[event->shape->process]);
     if (time->advice)
         advice_add_work(time->advice, work, &gpu->gap, gpu->until_ns[ROLE_COMPUTE]);
@@ -192,7 +228,8 @@ static void add_work(void *state, const struct work *work) {
         gpu->gap = (struct gap){0};
         gpu->longest_stretch_ns = 0;
     }
-    int64_t *until_ns = &gpu->until_ns[work->is_selected ? MIN(event->shape->role, ROLE_COPY) : ROLE_COPY + 1];
+    int64_t *until_ns =
+        &gpu->until_ns[work->is_selected ? MIN(event->shape->role, ROLE_COPY) : ROLE_COPY + 1];
     *until_ns = MAX(*until_ns, event->end_ns);
     if (time->name_totals && work->is_selected) {
         struct samples *measures = tally_of(time->name_totals, event->shape->name_key)->measures;
@@ -203,7 +240,8 @@ static void add_work(void *state, const struct work *work) {
 
 static void survey(void *state, const struct slice *slice) {
     struct gpu_time *time = state;
-    for (const struct event *work = slice->events; slice->kind < EVENT_CALL && work < slice->events + slice->count; work++) {
+    for (const struct event *work = slice->events;
+         slice->kind < EVENT_CALL && work < slice->events + slice->count; work++) {
         struct gpu *gpu = &time->gpus[work->shape->device];
         gpu->last_start_ns = MAX(gpu->last_start_ns, work->start_ns);
         if (time->advice && work->start_ns != NO_TIME)
@@ -215,24 +253,29 @@ static void prepare(struct gpu_time *time) {
     const struct analysis *analysis = time->analysis;
     time->gpus = new_items(struct gpu, analysis->device_count);
     for (uint32_t device = 0; device < analysis->device_count; device++)
-        time->gpus[device] = (struct gpu){device, .last_start_ns = NO_TIME, .until_ns = {NO_TIME, NO_TIME, NO_TIME, NO_TIME}};
+        time->gpus[device] = (struct gpu){device, .last_start_ns = NO_TIME,
+                                          .until_ns = {NO_TIME, NO_TIME, NO_TIME, NO_TIME}};
     time->processes = new_items(struct process, analysis->process_count);
     for (uint32_t index = 0; index < analysis->process_count; index++) {
         struct process *process = &time->processes[index];
-        process->is_selected = analysis->filter.process_id == RECORD_NULL || analysis->filter.process_id == index;
-        for (enum role role = 0; role < ROLE_NONE; role++)
-            process->until_ns[role] = NO_TIME;
+        process->is_selected =
+            analysis->filter.process_id == RECORD_NULL || analysis->filter.process_id == index;
+        for (size_t slot = 0; slot < GPU_SLOTS; slot++)
+            for (enum role role = 0; role < ROLE_NONE; role++)
+                process->until_ns[slot][role] = NO_TIME;
     }
+    time->threads = new_items(struct thread, analysis->lane_count);
 }
 
 static bool split_time(struct gpu_time time, unsigned kinds) {
     struct analysis *analysis = time.analysis;
     prepare(&time);
     sqlite3_stmt *insert = sql_create_rows(analysis->database, "gpu_times", "device_id, role, ns");
-    bool ok = insert && timeline_walk(analysis, &(struct listener){
-                                                    &time, kinds | CALLS | LOADS | RANGES, .on_survey = survey,
-                                                    .on_work = add_work, .on_host_event = add_host_event,
-                                                    .on_range_change = add_range_change});
+    bool ok = insert &&
+              timeline_walk(analysis, &(struct listener){&time, kinds | CALLS | LOADS | RANGES,
+                                                         .on_survey = survey, .on_work = add_work,
+                                                         .on_host_event = add_host_event,
+                                                         .on_range_change = add_range_change});
     for (struct gpu *gpu = time.gpus; gpu < time.gpus + analysis->device_count; gpu++) {
         if (gpu->owner)
             advance(&time, gpu, INT64_MAX);
@@ -246,6 +289,7 @@ static bool split_time(struct gpu_time time, unsigned kinds) {
     ok = (!time.advice || advice_finish(time.advice)) && ok;
     free(time.gpus);
     free(time.processes);
+    free(time.threads);
     free(time.changes.items);
     return ok;
 }
@@ -255,7 +299,9 @@ bool analyse_gpu_time(struct analysis *analysis, unsigned kinds) {
 }
 
 bool analyse_idle_time(struct analysis *analysis, unsigned kinds) {
-    return split_time((struct gpu_time){analysis, .idle = tallies_create("idle", "device_id role label_id", "ns")}, kinds);
+    return split_time((struct gpu_time){analysis, .idle = tallies_create(
+                                                      "idle", "device_id role label_id", "ns")},
+                      kinds);
 }
 
 bool analyse_advice(struct analysis *analysis, unsigned kinds) {
@@ -263,6 +309,9 @@ bool analyse_advice(struct analysis *analysis, unsigned kinds) {
 }
 
 bool analyse_summary(struct analysis *analysis, unsigned kinds) {
-    return split_time((struct gpu_time){analysis, .name_totals = tallies_create("name_totals", "name_key", "ns bytes"),
-                                        .advice = advice_create(analysis)}, kinds);
+    return split_time(
+        (struct gpu_time){analysis,
+                          .name_totals = tallies_create("name_totals", "name_key", "ns bytes"),
+                          .advice = advice_create(analysis)},
+        kinds);
 }

@@ -23,7 +23,8 @@ static void add_launch(void *tallies, struct call *call) {
     struct graph_launch *launch = call->graph_launch;
     if (!launch)
         return;
-    struct samples *measures = tally_of(tallies, launch->shape->process, launch->shape->graph_id)->measures;
+    struct samples *measures =
+        tally_of(tallies, launch->shape->process, launch->shape->graph_id)->measures;
     samples_add(&measures[0], cover_span_ns(&launch->nodes));
     if (launch->shape->kind != EVENT_GRAPH) {
         samples_add(&measures[1], launch->nodes.busy_ns);
@@ -36,6 +37,7 @@ static void add_launch(void *tallies, struct call *call) {
 
 bool analyse_graphs(struct analysis *analysis, unsigned kinds) {
     return timeline_tally(
-        analysis, (struct listener){.kinds = kinds | CALLS, .on_work = add_node, .on_call_done = add_launch},
+        analysis,
+        (struct listener){.kinds = kinds | CALLS, .on_work = add_node, .on_call_done = add_launch},
         tallies_create("graphs", "process_id graph_id", "span* busy* nodes call*"));
 }

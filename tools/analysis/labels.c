@@ -96,9 +96,9 @@ static struct entry read_label(struct labels *labels, int32_t id, const char *te
     label->has_filter_name =
         !(analysis->named_kinds & RANGES) || filter_takes_name(&analysis->filter, text);
     char *family = family_text(text);
-    struct entry entry = {
-        XXH3_64bits(family, strlen(family)), XXH3_64bits(text, strlen(text)), id,
-        strcasestr(text, "step") || strcasestr(text, "iter") || strcasestr(text, "batch")};
+    struct entry entry = {XXH3_64bits(family, strlen(family)), XXH3_64bits(text, strlen(text)), id,
+                          strcasestr(text, "step") || strcasestr(text, "iter") ||
+                              strcasestr(text, "batch")};
     free(family);
     return entry;
 }
@@ -140,7 +140,8 @@ static struct family settle_family(struct labels *labels, const struct entry *fi
 
 // The steps are the family that takes longest; but one that is called a step, and takes half as
 // long, goes before an epoch around it.
-static void settle_families(struct labels *labels, const struct entry *entry, const struct entry *limit) {
+static void settle_families(struct labels *labels, const struct entry *entry,
+                            const struct entry *limit) {
     int64_t process_count = 0;
     for (uint32_t process = 0; process < labels->analysis->process_count; process++)
         process_count += labels->has_ranges[process];
@@ -169,8 +170,8 @@ bool labels_settle(struct labels *labels) {
         if (labels->by_id[id].count == 0)
             continue;
         sqlite3_bind_int(text, 1, id);
-        array_push(entries) =
-            read_label(labels, id, sqlite3_step(text) == SQLITE_ROW ? sql_column_text(text, 0) : "");
+        array_push(entries) = read_label(
+            labels, id, sqlite3_step(text) == SQLITE_ROW ? sql_column_text(text, 0) : "");
         ok = sqlite3_reset(text) == SQLITE_OK || fail_database(analysis->database);
         has_range |= labels->by_id[id].is_filter_range;
         has_name |= labels->by_id[id].has_filter_name;
@@ -181,6 +182,7 @@ bool labels_settle(struct labels *labels) {
         settle_families(labels, entries.items, entries.items + entries.count);
     free(entries.items);
     return ok &&
-           (has_range || fail("no range is labelled '%s'; `-r ranges` lists them", analysis->filter.range)) &&
+           (has_range ||
+            fail("no range is labelled '%s'; `-r ranges` lists them", analysis->filter.range)) &&
            (has_name || fail("no range's label contains '%s'", analysis->filter.name));
 }

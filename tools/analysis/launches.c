@@ -27,11 +27,13 @@ static void add_phases(void *tallies, const struct work *work) {
 }
 
 bool analyse_launches(struct analysis *analysis, unsigned kinds) {
-    return timeline_tally(analysis, (struct listener){.kinds = kinds | CALLS, .on_work = add_latency},
+    return timeline_tally(analysis,
+                          (struct listener){.kinds = kinds | CALLS, .on_work = add_latency},
                           tallies_create("launches", "shape", "latency* call* queue*"));
 }
 
 bool analyse_launches_by_thread(struct analysis *analysis, unsigned kinds) {
-    return timeline_tally(analysis, (struct listener){.kinds = kinds | CALLS, .on_work = add_phases},
-                          tallies_create("launches", "shape lane symbol_id", "total* call* queue* kernel*"));
+    return timeline_tally(
+        analysis, (struct listener){.kinds = kinds | CALLS, .on_work = add_phases},
+        tallies_create("launches", "shape lane symbol_id", "total* call* queue* kernel*"));
 }

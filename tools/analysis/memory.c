@@ -20,7 +20,7 @@ struct spans {
     sqlite3_stmt *insert;
     struct span {
         int64_t open_count, start_ns;
-    } *by_process;
+    } * by_process;
     bool ok;
 };
 
@@ -45,17 +45,21 @@ static void add_span(void *state, const struct range *range, int64_t time_ns, bo
 
 static bool write_filter(struct analysis *analysis) {
     const struct filter *filter = &analysis->filter;
-    sqlite3_create_function(analysis->database, "takes_name", 1, SQLITE_UTF8, &analysis->filter, takes_name, NULL, NULL);
+    sqlite3_create_function(analysis->database, "takes_name", 1, SQLITE_UTF8, &analysis->filter,
+                            takes_name, NULL, NULL);
     if (!sql_run(analysis->database, MEMORY_SQL) ||
         !sql_call(analysis->database, NULL, "INSERT INTO memory_filter VALUES (?, ?, ?, ?, ?, ?)",
-                  filter->process_id, filter->device_id, MAX(filter->from_ns, -INT64_MAX), filter->to_ns,
-                  filter->range != NULL, filter->name != NULL))
+                  filter->process_id, filter->device_id, MAX(filter->from_ns, -INT64_MAX),
+                  filter->to_ns, filter->range != NULL, filter->name != NULL))
         return false;
     if (!filter->range)
         return true;
-    struct spans spans = {sql_prepare(analysis->database, "REPLACE INTO filter_spans VALUES (?, ?, ?)"),
-                          new_items(struct span, analysis->process_count), true};
-    bool ok = spans.insert && timeline_walk(analysis, &(struct listener){&spans, RANGES, .on_range_change = add_span});
+    struct spans spans = {
+        sql_prepare(analysis->database, "REPLACE INTO filter_spans VALUES (?, ?, ?)"),
+        new_items(struct span, analysis->process_count), true};
+    bool ok =
+        spans.insert &&
+        timeline_walk(analysis, &(struct listener){&spans, RANGES, .on_range_change = add_span});
     sqlite3_finalize(spans.insert);
     free(spans.by_process);
     return ok && spans.ok;
@@ -71,8 +75,8 @@ static void note_level(struct memory *memory, int64_t time_ns) {
 static bool start_gpu(struct memory *memory, int64_t device_id) {
     if (!memory->filter->range && memory->filter->from_ns > memory->peak_ns)
         note_level(memory, memory->filter->from_ns); // Nothing changed inside the window.
-    bool ok = memory->peak_bytes == 0 ||
-              sql_step(memory->insert_peak, memory->gpu.device_id, memory->peak_bytes, memory->peak_ns);
+    bool ok = memory->peak_bytes == 0 || sql_step(memory->insert_peak, memory->gpu.device_id,
+                                                  memory->peak_bytes, memory->peak_ns);
     memory->gpu = (struct holding){device_id, 0};
     memory->peak_bytes = 0;
     memory->peak_ns = INT64_MIN;
@@ -92,20 +96,28 @@ static bool add_change(struct memory *memory, struct holding *own, sqlite3_stmt 
     if (!is_wanted || change == 0)
         return true;
     note_level(memory, time_ns);
-    return !memory->insert_level || sql_step(memory->insert_level, memory->gpu.device_id, time_ns, memory->gpu.bytes);
+    return !memory->insert_level ||
+           sql_step(memory->insert_level, memory->gpu.device_id, time_ns, memory->gpu.bytes);
 }
 
 static bool follow_changes(struct analysis *analysis, sqlite3_stmt *insert_level) {
     struct memory memory = {&analysis->filter,
-                            sql_create_rows(analysis->database, "memory_peaks", "device_id INTEGER PRIMARY KEY, bytes, time_ns"),
-                            insert_level, .holdings = new_items(struct holding, analysis->process_count),
+                            sql_create_rows(analysis->database, "memory_peaks",
+                                            "device_id INTEGER PRIMARY KEY, bytes, time_ns"),
+                            insert_level,
+                            .holdings = new_items(struct holding, analysis->process_count),
                             .peak_ns = INT64_MIN};
     bool ok = memory.insert_peak && write_filter(analysis);
     sqlite3_stmt *row = ok ? sql_prepare(analysis->database, "SELECT * FROM memory_changes") : NULL;
     while (ok && sqlite3_step(row) == SQLITE_ROW) {
         int64_t device_id = sqlite3_column_int64(row, 0), process_id = sqlite3_column_int64(row, 1);
-        ok = (device_id == memory.gpu.device_id || start_gpu(&memory, device_id)) &&
-             add_change(&memory, &memory.holdings[process_id > 0 && process_id < analysis->process_count ? process_id : 0], row);
+        ok =
+            (device_id == memory.gpu.device_id || start_gpu(&memory, device_id)) &&
+            add_change(
+                &memory,
+                &memory.holdings[process_id > 0 && process_id < analysis->process_count ? process_id
+                                                                                        : 0],
+                row);
     }
     ok = sql_finish(row) && ok && start_gpu(&memory, 0);
     sqlite3_finalize(memory.insert_peak);
@@ -120,7 +132,8 @@ bool analyse_memory(struct analysis *analysis, unsigned kinds) {
 
 bool analyse_memory_levels(struct analysis *analysis, unsigned kinds) {
     (void)kinds;
-    sqlite3_stmt *insert = sql_create_rows(analysis->database, "memory_levels", "device_id, time_ns, bytes");
+    sqlite3_stmt *insert =
+        sql_create_rows(analysis->database, "memory_levels", "device_id, time_ns, bytes");
     bool ok = insert && follow_changes(analysis, insert);
     sqlite3_finalize(insert);
     return ok;

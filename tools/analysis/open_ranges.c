@@ -71,7 +71,8 @@ void open_ranges_destroy(struct open_ranges *open) {
     for (uint32_t lane = 0; lane < open->analysis->lane_count; lane++)
         open_ranges_release_scope(open, open->threads[lane].scope);
     if (open->has_overflowed)
-        say("over %d ranges were open at once; work counts only in the latest of them", MAX_SCOPE_RANGES);
+        say("over %d ranges were open at once; work counts only in the latest of them",
+            MAX_SCOPE_RANGES);
     free(open->threads);
     free(open->processes);
     free(open->ends.items);
@@ -79,8 +80,9 @@ void open_ranges_destroy(struct open_ranges *open) {
 }
 
 // Each list's first range has its last one as the previous.
-#define BACKWARDS(item, first, link) \
-    for (struct range *(item) = (first) ? (first)->link : NULL; (item); (item) = (item) == (first) ? NULL : (item)->link)
+#define BACKWARDS(item, first, link)                                                               \
+    for (struct range * (item) = (first) ? (first)->link : NULL; (item);                           \
+         (item) = (item) == (first) ? NULL : (item)->link)
 
 // Of ranges around it that cross each other, the parent is the one that ends first.
 static void find_parent(struct thread *thread, struct range *range) {
@@ -123,15 +125,16 @@ void open_ranges_begin(struct open_ranges *open, const struct event *event) {
         open->listener.on_change(open->listener.state, range, event->start_ns, true);
 }
 
-const struct range *open_ranges_innermost(const struct open_ranges *open, uint32_t process, uint32_t lane) {
+const struct range *open_ranges_innermost(const struct open_ranges *open, uint32_t process,
+                                          uint32_t lane) {
     const struct range *own = open->threads[lane].ranges, *any = open->processes[process].ranges;
     if (own)
         return own->previous_on_thread;
     return any ? any->previous : NULL;
 }
 
-// A thread works for a range if it has none of its own around or across it. Threads that do the same
-// job side by side, each in a range of the same family, do not work for each other.
+// A thread works for a range if it has none of its own around or across it. Threads that do the
+// same job side by side, each in a range of the same family, do not work for each other.
 static bool is_served_by(const struct range *range, const struct thread *thread,
                          struct range *const *own, size_t own_count) {
     const struct range *outermost = thread->ranges;
@@ -158,7 +161,8 @@ static struct scope *make_scope(struct open_ranges *open, const struct shape *ca
             open->has_overflowed = true;
             break;
         }
-        if (range->event.shape->lane != call->lane && is_served_by(range, thread, ranges, own_count))
+        if (range->event.shape->lane != call->lane &&
+            is_served_by(range, thread, ranges, own_count))
             ranges[count++] = range;
     }
     if (count == 0)

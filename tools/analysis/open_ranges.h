@@ -12,8 +12,8 @@ struct range {
     struct event event;
     const struct label *label;
     bool is_selected;
-    int64_t number;              // In the order of the starts.
-    int64_t level, parent_number;  // Among the ranges that begin and end on its thread.
+    int64_t number;               // In the order of the starts.
+    int64_t level, parent_number; // Among the ranges that begin and end on its thread.
 
     // For the analysis.
     struct cover work, other_threads_work, communication;
@@ -48,7 +48,8 @@ void open_ranges_end_before(struct open_ranges *open, int64_t time_ns);
 void open_ranges_begin(struct open_ranges *open, const struct event *event);
 
 // The innermost of the lane's thread, or else the latest of the process; or NULL.
-const struct range *open_ranges_innermost(const struct open_ranges *open, uint32_t process, uint32_t lane);
+const struct range *open_ranges_innermost(const struct open_ranges *open, uint32_t process,
+                                          uint32_t lane);
 
 // NULL for no ranges. Each scope that is taken must be released.
 struct scope *open_ranges_take_scope(struct open_ranges *open, const struct shape *call);

@@ -9,7 +9,8 @@ struct range_kernels {
 
 static int64_t kind_of(struct range_kernels *state, const struct range *range) {
     const struct shape *shape = range->event.shape;
-    struct tally *kind = tally_of(state->kinds, range->label->id, shape->domain_id, shape->is_pushed);
+    struct tally *kind =
+        tally_of(state->kinds, range->label->id, shape->domain_id, shape->is_pushed);
     if (kind->measures[0].count == 0)
         samples_count(&kind->measures[0], ++state->kind_count);
     return kind->measures[0].total;
@@ -28,7 +29,8 @@ static bool is_first_in(struct range *range, struct tally *tally) {
 }
 
 // In nested ranges of one name, a kernel is one instance, and yet its time counts in each.
-static void add_time(const struct range_kernels *state, struct tally *tally, const struct event *kernel) {
+static void add_time(const struct range_kernels *state, struct tally *tally,
+                     const struct event *kernel) {
     samples_add(&tally->measures[0], kernel->end_ns - kernel->start_ns);
     if (tally->measures[2].max != state->kernel_count)
         samples_count(&tally->measures[2], state->kernel_count);
@@ -56,10 +58,12 @@ static void add_kernel(void *opaque, const struct work *work) {
 }
 
 bool analyse_range_kernels(struct analysis *analysis, unsigned kinds) {
-    struct range_kernels state = {tallies_create("range_kernels", "range_kind lane shape", "ns* instances kernels"),
-                                  tallies_create("range_times", "label_id domain_id is_pushed", "id"), 0, 0};
-    bool ok = timeline_tally(
-        analysis, (struct listener){&state, kinds | CALLS | RANGES, .needs_scopes = true, .on_work = add_kernel},
-        state.kernels);
+    struct range_kernels state = {
+        tallies_create("range_kernels", "range_kind lane shape", "ns* instances kernels"),
+        tallies_create("range_times", "label_id domain_id is_pushed", "id"), 0, 0};
+    bool ok = timeline_tally(analysis,
+                             (struct listener){&state, kinds | CALLS | RANGES, .needs_scopes = true,
+                                               .on_work = add_kernel},
+                             state.kernels);
     return tallies_finish(state.kinds, analysis->database) && ok;
 }

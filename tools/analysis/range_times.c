@@ -29,7 +29,8 @@ static void credit_own_thread(void *state, const struct work *work) {
             continue;
         // Only children with work count.
         for (size_t outer = i + 1; range->work.count == 0 && outer < scope->own_count; outer++)
-            scope->ranges[outer]->child_count += scope->ranges[outer]->number == range->parent_number;
+            scope->ranges[outer]->child_count +=
+                scope->ranges[outer]->number == range->parent_number;
         cover_add(&range->work, work->event.start_ns, work->event.end_ns);
         range->launch_count += !work->call->is_counted; // A graph is one operation.
     }
@@ -48,7 +49,8 @@ static struct samples *measures_by_style(struct tallies *tallies, const struct r
 static void add_range(void *tallies, const struct range *range) {
     if (!range->is_selected)
         return;
-    struct samples *measures = tally_of(tallies, range->label->group, range->event.shape->domain_id)->measures;
+    struct samples *measures =
+        tally_of(tallies, range->label->group, range->event.shape->domain_id)->measures;
     samples_add(&measures[0], duration_of(range));
     samples_add(&measures[1], cover_span_ns(&range->work));
     samples_add(&measures[2], range->work.busy_ns);
@@ -74,23 +76,28 @@ static void add_projection(void *tallies, const struct range *range) {
 
 static struct listener crediting(unsigned kinds, void (*credit)(void *, const struct work *),
                                  void (*on_range_done)(void *, const struct range *)) {
-    return (struct listener){.kinds = kinds | CALLS | RANGES, .needs_scopes = true, .on_work = credit,
+    return (struct listener){.kinds = kinds | CALLS | RANGES,
+                             .needs_scopes = true,
+                             .on_work = credit,
                              .on_range_done = on_range_done};
 }
 
 bool analyse_ranges(struct analysis *analysis, unsigned kinds) {
-    return timeline_tally(analysis, crediting(kinds, credit_all_threads, add_range),
-                          tallies_create("range_times", "label_id domain_id", "host* span* busy* work other"));
+    return timeline_tally(
+        analysis, crediting(kinds, credit_all_threads, add_range),
+        tallies_create("range_times", "label_id domain_id", "host* span* busy* work other"));
 }
 
 bool analyse_host_ranges(struct analysis *analysis, unsigned kinds) {
-    return timeline_tally(analysis, (struct listener){.kinds = kinds, .on_range_done = add_host_range},
+    return timeline_tally(analysis,
+                          (struct listener){.kinds = kinds, .on_range_done = add_host_range},
                           tallies_create("range_times", "label_id domain_id is_pushed", "host*"));
 }
 
 bool analyse_projections(struct analysis *analysis, unsigned kinds) {
     return timeline_tally(analysis, crediting(kinds, credit_own_thread, add_projection),
-                          tallies_create("range_times", "label_id domain_id is_pushed", "host span* work level children"));
+                          tallies_create("range_times", "label_id domain_id is_pushed",
+                                         "host span* work level children"));
 }
 
 struct steps {
@@ -104,14 +111,14 @@ static void add_step(void *state, const struct range *range) {
     if (steps->ok && range->is_selected && range->label->is_step)
         steps->ok = sql_step(steps->insert, range->event.shape->process, range->label->id,
                              range->event.start_ns, range->event.end_ns,
-                             range->work.count > 0 ? range->work.last_ns : RECORD_NULL, range->work.count,
-                             range->work.busy_ns, range->communication.busy_ns);
+                             range->work.count > 0 ? range->work.last_ns : RECORD_NULL,
+                             range->work.count, range->work.busy_ns, range->communication.busy_ns);
 }
 
 bool analyse_steps(struct analysis *analysis, unsigned kinds) {
-    sqlite3_stmt *insert = sql_create_rows(
-        analysis->database, "step_ranges",
-        "process_id, label_id, start_ns, end_ns, work_end_ns, work_count, busy_ns, communication_ns");
+    sqlite3_stmt *insert = sql_create_rows(analysis->database, "step_ranges",
+                                           "process_id, label_id, start_ns, end_ns, work_end_ns, "
+                                           "work_count, busy_ns, communication_ns");
     struct steps steps = {insert, .ok = insert};
     struct listener listener = crediting(kinds, credit_all_threads, add_step);
     listener.state = &steps;

@@ -9,14 +9,16 @@ static const struct source {
     [EVENT_KERNEL] = {"kernel_events", "shape_id", "duration_ns", "correlation_id"},
     [EVENT_MEMCPY] = {"memcpy_events", "shape_id", "duration_ns", "correlation_id"},
     [EVENT_MEMSET] = {"memset_events", "shape_id", "duration_ns", "correlation_id"},
-    [EVENT_GRAPH] = {"graph_events",
-                     "(SELECT rowid FROM graph_shapes WHERE (process_id, graph_id, device, context_id,"
-                     " stream_id) IS (e.process_id, e.graph_id, e.device, e.context_id, e.stream_id))",
-                     "duration_ns", "correlation_id"},
-    [EVENT_MIGRATION] = {"migration_events",
-                         "(SELECT rowid FROM migration_shapes WHERE (process_id, direction, bytes, device)"
-                         " IS (e.process_id, e.direction, e.bytes, coalesce(e.dst_device, e.src_device)))",
-                         "duration_ns", "0"},
+    [EVENT_GRAPH] =
+        {"graph_events",
+         "(SELECT rowid FROM graph_shapes WHERE (process_id, graph_id, device, context_id,"
+         " stream_id) IS (e.process_id, e.graph_id, e.device, e.context_id, e.stream_id))",
+         "duration_ns", "correlation_id"},
+    [EVENT_MIGRATION] =
+        {"migration_events",
+         "(SELECT rowid FROM migration_shapes WHERE (process_id, direction, bytes, device)"
+         " IS (e.process_id, e.direction, e.bytes, coalesce(e.dst_device, e.src_device)))",
+         "duration_ns", "0"},
     [EVENT_CALL] = {"api_events", "shape_id", "duration_ns", "correlation_id"},
     [EVENT_LOAD] = {"overhead_events", "process_id",
                     "iif(kind IN (1, 262144, 327680), duration_ns, NULL)", "0"},
@@ -45,10 +47,12 @@ static void add_event(sqlite3_context *context, int count, sqlite3_value **value
                     duration_ns >= 0 && duration_ns < TIME_LIMIT_NS && start_ns > -TIME_LIMIT_NS &&
                     start_ns < TIME_LIMIT_NS;
     if (slice->count < SLICE_ROWS)
-        slice->events[slice->count++] = (struct event){
-            is_timed ? start_ns : NO_TIME, is_timed ? start_ns + duration_ns : NO_TIME,
-            {sqlite3_value_int64(values[3])},
-            &analysis->shapes[slice->kind].items[id < analysis->shapes[slice->kind].count ? id : 0]};
+        slice->events[slice->count++] =
+            (struct event){is_timed ? start_ns : NO_TIME,
+                           is_timed ? start_ns + duration_ns : NO_TIME,
+                           {sqlite3_value_int64(values[3])},
+                           &analysis->shapes[slice->kind]
+                                .items[id < analysis->shapes[slice->kind].count ? id : 0]};
 }
 
 static void return_nothing(sqlite3_context *context) {
@@ -58,9 +62,10 @@ static void return_nothing(sqlite3_context *context) {
 struct slice_reader *slice_reader_open(struct analysis *analysis) {
     struct slice_reader *reader = new_item(struct slice_reader);
     reader->analysis = analysis;
-    bool ok = sqlite3_create_function(analysis->database, "add_event", 4, SQLITE_UTF8 | SQLITE_DIRECTONLY,
-                                      reader, NULL, add_event, return_nothing) == SQLITE_OK ||
-              fail_database(analysis->database);
+    bool ok =
+        sqlite3_create_function(analysis->database, "add_event", 4, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+                                reader, NULL, add_event, return_nothing) == SQLITE_OK ||
+        fail_database(analysis->database);
     for (enum event_kind kind = 0; ok && kind < EVENT_KIND_COUNT; kind++) {
         const struct source *source = &SOURCES[kind];
         reader->scans[kind] = sql_prepare_format(
@@ -94,9 +99,9 @@ bool slice_reader_scan(struct slice_reader *reader, unsigned kinds,
     for (enum event_kind kind = 0; ok && kind < EVENT_KIND_COUNT; kind++) {
         if (!(kinds & 1U << kind))
             continue;
-        sqlite3_stmt *next = sql_prepare_format(
-            reader->analysis->database, "SELECT rowid FROM %s WHERE rowid > ? + %d LIMIT 1",
-            SOURCES[kind].table, SLICE_ROWS - 1);
+        sqlite3_stmt *next = sql_prepare_format(reader->analysis->database,
+                                                "SELECT rowid FROM %s WHERE rowid > ? + %d LIMIT 1",
+                                                SOURCES[kind].table, SLICE_ROWS - 1);
         sqlite3_bind_int64(next, 1, INT64_MIN);
         while (ok && sqlite3_step(next) == SQLITE_ROW) {
             struct slice slice = {kind, sqlite3_column_int64(next, 0), .events = events};

@@ -48,14 +48,17 @@ static void add_work(void *state, const struct work *work) {
 bool analyse_streams(struct analysis *analysis, unsigned kinds) {
     struct streams streams = {new_items(struct stream, analysis->lane_count),
                               new_items(struct gpu, analysis->device_count)};
-    sqlite3_stmt *insert =
-        sql_create_rows(analysis->database, "stream_times", "shape, count, busy_ns, span_ns, alone_ns");
-    bool ok = insert && timeline_walk(analysis, &(struct listener){&streams, kinds, .on_work = add_work});
+    sqlite3_stmt *insert = sql_create_rows(analysis->database, "stream_times",
+                                           "shape, count, busy_ns, span_ns, alone_ns");
+    bool ok =
+        insert && timeline_walk(analysis, &(struct listener){&streams, kinds, .on_work = add_work});
     for (uint32_t device = 0; device < analysis->device_count; device++)
         advance(&streams.gpus[device], INT64_MAX);
-    for (const struct stream *stream = streams.streams; ok && stream < streams.streams + analysis->lane_count; stream++)
-        ok = !stream->shape || sql_step(insert, stream->shape->key, stream->selected.count,
-                                        stream->selected.busy_ns, cover_span_ns(&stream->selected), stream->alone_ns);
+    for (const struct stream *stream = streams.streams;
+         ok && stream < streams.streams + analysis->lane_count; stream++)
+        ok = !stream->shape ||
+             sql_step(insert, stream->shape->key, stream->selected.count, stream->selected.busy_ns,
+                      cover_span_ns(&stream->selected), stream->alone_ns);
     sqlite3_finalize(insert);
     free(streams.streams);
     free(streams.gpus);

@@ -18,7 +18,8 @@ static void survey(void *state, const struct slice *slice) {
         timeline->listener.on_survey(timeline->listener.state, slice);
 }
 
-static void pass_range_change(void *state, const struct range *range, int64_t time_ns, bool has_begun) {
+static void pass_range_change(void *state, const struct range *range, int64_t time_ns,
+                              bool has_begun) {
     struct timeline *timeline = state;
     uint32_t process = range->event.shape->process;
     const struct range *innermost =
@@ -37,8 +38,9 @@ struct timeline *timeline_open(struct analysis *analysis, const struct listener 
     *timeline = (struct timeline){
         analysis, *listener,
         .ranges = open_ranges_create(
-            analysis, (struct range_listener){timeline, listener->on_range_change ? pass_range_change : NULL,
-                                              listener->on_range_done ? pass_range_done : NULL}),
+            analysis,
+            (struct range_listener){timeline, listener->on_range_change ? pass_range_change : NULL,
+                                    listener->on_range_done ? pass_range_done : NULL}),
         .awaited_ids = new_items(int64_t, analysis->process_count),
         .launching_lanes = new_items(uint32_t, analysis->process_count)};
     if (analysis->filter.range) {
@@ -69,7 +71,8 @@ static struct call *keep_call(struct timeline *timeline, struct call call) {
     return call_table_add(&timeline->calls, call);
 }
 
-static bool is_selected(const struct filter *filter, const struct event *event, const struct call *call) {
+static bool is_selected(const struct filter *filter, const struct event *event,
+                        const struct call *call) {
     if (!event->shape->is_selected || !filter_overlaps(filter, event->start_ns, event->end_ns))
         return false;
     for (size_t i = 0; filter->range && call && call->scope && i < call->scope->count; i++)
@@ -114,10 +117,12 @@ bool timeline_next(struct timeline *timeline, struct work *work) {
     open_ranges_end_before(timeline->ranges, event->start_ns + HOST_LEAD_NS);
     work->call = NULL;
     if (event->correlation_id > 0 && timeline->listener.kinds & CALLS) {
-        work->call = call_table_find(&timeline->calls, event->shape->process, event->correlation_id);
+        work->call =
+            call_table_find(&timeline->calls, event->shape->process, event->correlation_id);
         if (!work->call && event->shape->graph_id)
             work->call = keep_call(
-                timeline, (struct call){.event = {NO_TIME, NO_TIME, {event->correlation_id}, event->shape}});
+                timeline,
+                (struct call){.event = {NO_TIME, NO_TIME, {event->correlation_id}, event->shape}});
     }
     work->is_selected = is_selected(&timeline->analysis->filter, event, work->call);
     return true;

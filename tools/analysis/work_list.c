@@ -13,7 +13,8 @@ static int connect(sqlite3 *database, void *list, int count, const char *const *
                    sqlite3_vtab **table, char **error) {
     (void)count, (void)arguments, (void)error;
     *table = &((struct work_list *)list)->table;
-    return sqlite3_declare_vtab(database, "CREATE TABLE x (shape, start_ns, duration_ns, correlation_id)");
+    return sqlite3_declare_vtab(database,
+                                "CREATE TABLE x (shape, start_ns, duration_ns, correlation_id)");
 }
 
 static int plan(sqlite3_vtab *table, sqlite3_index_info *index) {
@@ -70,12 +71,20 @@ static int read_column(sqlite3_vtab_cursor *cursor, sqlite3_context *context, in
 }
 
 bool analyse_work_list(struct analysis *analysis, unsigned kinds) {
-    static const sqlite3_module MODULE = {
-        .xConnect = connect, .xBestIndex = plan, .xDisconnect = disconnect, .xOpen = open_cursor,
-        .xClose = close_cursor, .xFilter = start, .xNext = next, .xEof = is_at_end, .xColumn = read_column};
+    static const sqlite3_module MODULE = {.xConnect = connect,
+                                          .xBestIndex = plan,
+                                          .xDisconnect = disconnect,
+                                          .xOpen = open_cursor,
+                                          .xClose = close_cursor,
+                                          .xFilter = start,
+                                          .xNext = next,
+                                          .xEof = is_at_end,
+                                          .xColumn = read_column};
     struct work_list *list = new_item(struct work_list);
     list->timeline = timeline_open(analysis, &(struct listener){.kinds = kinds});
     bool has_timeline = list->timeline;
-    return (sqlite3_create_module_v2(analysis->database, "work_list", &MODULE, list, free) == SQLITE_OK ||
-            fail_database(analysis->database)) && has_timeline;
+    return (sqlite3_create_module_v2(analysis->database, "work_list", &MODULE, list, free) ==
+                SQLITE_OK ||
+            fail_database(analysis->database)) &&
+           has_timeline;
 }

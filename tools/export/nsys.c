@@ -8,13 +8,16 @@
 // CREATE TABLE AS tells which columns are text or real.
 static const char MAKE_TABLE[] =
     "SELECT printf('CREATE TABLE %s (%s)', ?1, group_concat(printf('\"%w\" %s%s', name,"
-    " iif(type IN ('TEXT', 'REAL'), type, 'INTEGER'), iif(cid = 0 AND name = 'id', ' PRIMARY KEY', '')), ', '))"
+    " iif(type IN ('TEXT', 'REAL'), type, 'INTEGER'), iif(cid = 0 AND name = 'id', ' PRIMARY KEY', "
+    "'')), ', '))"
     " FROM pragma_table_info('types_of_' || ?1)";
 static const char MAKE_INSERT[] =
-    "SELECT printf('INSERT INTO %s VALUES (%s)', ?1, group_concat('?', ', ')) FROM pragma_table_info('types_of_' || ?1)";
+    "SELECT printf('INSERT INTO %s VALUES (%s)', ?1, group_concat('?', ', ')) FROM "
+    "pragma_table_info('types_of_' || ?1)";
 
 static sqlite3_stmt *create_table(sqlite3 *trace, sqlite3 *output, const char *table) {
-    char *create = sql_text(trace, MAKE_TABLE, table), *sql = create ? sql_text(trace, MAKE_INSERT, table) : NULL;
+    char *create = sql_text(trace, MAKE_TABLE, table),
+         *sql = create ? sql_text(trace, MAKE_INSERT, table) : NULL;
     sqlite3_stmt *insert = sql && sql_run(output, create) ? sql_prepare(output, sql) : NULL;
     sqlite3_free(create);
     sqlite3_free(sql);
@@ -24,7 +27,8 @@ static sqlite3_stmt *create_table(sqlite3 *trace, sqlite3 *output, const char *t
 // As in its own exports, a table without rows is left out.
 static bool copy_table(sqlite3 *trace, sqlite3 *output, const char *table) {
     char *select = nsys_tables_select(trace, table);
-    bool ok = select && sql_run_format(trace, "CREATE TEMP TABLE types_of_%s AS %s LIMIT 0", table, select);
+    bool ok = select &&
+              sql_run_format(trace, "CREATE TEMP TABLE types_of_%s AS %s LIMIT 0", table, select);
     sqlite3_stmt *rows = ok ? sql_prepare(trace, select) : NULL, *insert = NULL;
     sqlite3_free(select);
     while (ok && sqlite3_step(rows) == SQLITE_ROW) {
@@ -39,7 +43,9 @@ static bool copy_table(sqlite3 *trace, sqlite3 *output, const char *table) {
 
 bool export_nsys(sqlite3 *trace, const char *path) {
     sqlite3 *output = trace_open_database(path, SQLITE_OPEN_READWRITE);
-    char *names = output && nsys_tables_define(trace) && nsys_tables_add_keys(trace) ? nsys_tables_list(trace) : NULL;
+    char *names = output && nsys_tables_define(trace) && nsys_tables_add_keys(trace)
+                      ? nsys_tables_list(trace)
+                      : NULL;
     bool ok = names && sql_run(output, "PRAGMA journal_mode = OFF; BEGIN");
     for (char *rest = names; ok && rest;)
         ok = copy_table(trace, output, strsep(&rest, " "));

@@ -27,7 +27,8 @@ static int show_progress(void *start) {
     return 0;
 }
 
-static bool group_shapes(struct analysis *analysis, const struct report *report, enum name_form form) {
+static bool group_shapes(struct analysis *analysis, const struct report *report,
+                         enum name_form form) {
     if (!report->group)
         return true;
     char *group = need(sqlite3_mprintf(report->group, NAME_FORMS[form].group));
@@ -61,15 +62,21 @@ static bool print_rows(sqlite3 *database, const struct report_request *request, 
     sqlite3_stmt *rows = sql_prepare_format(database, "SELECT * FROM report_%s", report->name);
     if (rows)
         render_rows(rows, request->format,
-                    report->is_of_nsys ? NUMBERS_AS_NSYS : is_table ? NUMBERS_WITH_UNITS : NUMBERS_EXACT, out);
+                    report->is_of_nsys ? NUMBERS_AS_NSYS
+                    : is_table         ? NUMBERS_WITH_UNITS
+                                       : NUMBERS_EXACT,
+                    out);
     return sql_finish(rows);
 }
 
-bool report_print(sqlite3 *database, const char *path, const struct report_request *request, FILE *out) {
+bool report_print(sqlite3 *database, const char *path, const struct report_request *request,
+                  FILE *out) {
     const struct report *report = request->report;
     bool is_table = request->format == FORMAT_TABLE;
     struct analysis *analysis = analysis_open(database, &request->filter, report->named_kinds);
-    bool ok = analysis && analyse(analysis, report, is_table && !report->is_of_nsys ? NAME_READABLE : request->name_form);
+    bool ok =
+        analysis && analyse(analysis, report,
+                            is_table && !report->is_of_nsys ? NAME_READABLE : request->name_form);
     if (ok && is_table && strcmp(report->name, "summary") == 0) {
         ok = screen_print_summary(database, path, out);
     } else if (ok) {
@@ -82,5 +89,7 @@ bool report_print(sqlite3 *database, const char *path, const struct report_reque
 }
 
 bool report_print_summary(sqlite3 *database, const char *path, FILE *out) {
-    return report_print(database, path, &(struct report_request){report_find("summary"), .filter = FILTER_NONE}, out);
+    return report_print(database, path,
+                        &(struct report_request){report_find("summary"), .filter = FILTER_NONE},
+                        out);
 }

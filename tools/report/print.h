@@ -16,7 +16,8 @@ struct report_request {
 };
 
 // Once for a connection. It also says what the trace has lost.
-bool report_print(sqlite3 *database, const char *path, const struct report_request *request, FILE *out);
+bool report_print(sqlite3 *database, const char *path, const struct report_request *request,
+                  FILE *out);
 
 // The whole trace's summary, as a table.
 bool report_print_summary(sqlite3 *database, const char *path, FILE *out);

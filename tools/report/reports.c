@@ -110,6 +110,7 @@ const struct report *report_find(const char *name) {
 bool report_list(sqlite3 *database) {
     bool ok = sql_run(database, "CREATE TEMP TABLE report_list (name, description)");
     for (size_t i = 0; ok && i < COUNT_OF(REPORTS); i++)
-        ok = sql_run_format(database, "INSERT INTO report_list VALUES (%Q, %Q)", REPORTS[i].name, REPORTS[i].description);
+        ok = sql_run_format(database, "INSERT INTO report_list VALUES (%Q, %Q)", REPORTS[i].name,
+                            REPORTS[i].description);
     return ok;
 }

@@ -1,7 +1,7 @@
 #include "screens.h"
 
-#include "text.h"
 #include "sql.h"
+#include "text.h"
 #include "units.h"
 
 #include <inttypes.h>
@@ -129,12 +129,15 @@ static bool print_copies(const struct screen *screen) {
 }
 
 static bool print_advice(const struct screen *screen) {
-    sqlite3_stmt *row = sql_prepare_format(screen->database, "SELECT percent, stake_ns, title, hint FROM advice LIMIT %d", MAX_ADVICE);
+    sqlite3_stmt *row = sql_prepare_format(
+        screen->database, "SELECT percent, stake_ns, title, hint FROM advice LIMIT %d", MAX_ADVICE);
     for (bool is_first = true; sqlite3_step(row) == SQLITE_ROW; is_first = false) {
         if (is_first)
-            fprintf(screen->out, "\n%6s  %9s  Advice (`gputap report -r advice` gives the evidence)\n", "Share", "At stake");
-        print_line(screen, true, "%5.1f%%  %9s  %s: %s", sqlite3_column_double(row, 0), time_at(row, 1).text,
-                   sql_column_text(row, 2), sql_column_text(row, 3));
+            fprintf(screen->out,
+                    "\n%6s  %9s  Advice (`gputap report -r advice` gives the evidence)\n", "Share",
+                    "At stake");
+        print_line(screen, true, "%5.1f%%  %9s  %s: %s", sqlite3_column_double(row, 0),
+                   time_at(row, 1).text, sql_column_text(row, 2), sql_column_text(row, 3));
     }
     return sql_finish(row);
 }
@@ -160,9 +163,10 @@ static bool print_hangs(const struct screen *screen) {
         }
         print_line(screen, true, "Never finished: %s", sql_column_text(row, 0));
         print_line(screen, false, "  pending for %s on stream %s of GPU %s in process %s%s%s",
-                   time_at(row, 1).text, sql_column_text(row, 2), sql_column_text(row, 3), sql_column_text(row, 4),
-                   sql_column_text(row, 5), sql_column_text(row, 6));
-        print_line(screen, true, "  queued behind it%s: %s", sql_column_text(row, 8), sql_column_text(row, 7));
+                   time_at(row, 1).text, sql_column_text(row, 2), sql_column_text(row, 3),
+                   sql_column_text(row, 4), sql_column_text(row, 5), sql_column_text(row, 6));
+        print_line(screen, true, "  queued behind it%s: %s", sql_column_text(row, 8),
+                   sql_column_text(row, 7));
     }
     if (count > MAX_HANGS)
         fprintf(screen->out, "  (%" PRId64 " more processes hang)\n", count - MAX_HANGS);
@@ -177,8 +181,8 @@ static void print_loss(const struct screen *screen, sqlite3_stmt *row) {
                  time_at(row, 5).text);
     else if (sqlite3_column_type(row, 4) != SQLITE_NULL)
         snprintf(period, sizeof period, " (from %s)", time_at(row, 4).text);
-    print_line(screen, false, "  %s%s%s%s%s", sql_column_text(row, 0), sql_column_text(row, 1), period,
-               sql_column_text(row, 2), sql_column_text(row, 3));
+    print_line(screen, false, "  %s%s%s%s%s", sql_column_text(row, 0), sql_column_text(row, 1),
+               period, sql_column_text(row, 2), sql_column_text(row, 3));
 }
 
 static bool print_losses(const struct screen *screen) {
@@ -216,9 +220,10 @@ bool screen_print_summary(sqlite3 *database, const char *path, FILE *out) {
                "SELECT 10 + min((SELECT count(*) FROM summary_gpus), ?)"
                " + (SELECT count(*) FROM summary_copies) + (SELECT count(*) FROM summary_losses)"
                " + 4 * (SELECT count(*) FROM summary_hangs)"
- " + (SELECT iif(count(*), 2 + min(count(DISTINCT finding), ?), 0) FROM findings)",
- MAX_GPUS + 1, MAX_ADVICE) &&
+               " + (SELECT iif(count(*), 2 + min(count(DISTINCT finding), ?), 0) FROM findings)",
+               MAX_GPUS + 1, MAX_ADVICE) &&
            print_title(&screen, path) && print_gpus(&screen) &&
            print_kernels(&screen, MIN(MAX(SCREEN_LINES - other_lines, MIN_KERNELS), MAX_KERNELS)) &&
-           print_copies(&screen) && print_advice(&screen) && print_hangs(&screen) && print_losses(&screen);
+           print_copies(&screen) && print_advice(&screen) && print_hangs(&screen) &&
+           print_losses(&screen);
 }
