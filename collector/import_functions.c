@@ -48,7 +48,11 @@ static bool insert_row(struct import_functions *functions, sqlite3 *database, in
 
 static void intern(sqlite3_context *context, int count, sqlite3_value **values) {
     struct import_functions *functions = sqlite3_user_data(context);
-    XXH128_hash_t parts[MAX_VALUES];
+    if (count < 1 || count > MAX_VALUES) {
+        sqlite3_result_error(context, "intern() has too many or too few values", -1);
+        return;
+    }
+    XXH128_hash_t parts[MAX_VALUES] = {0};
     for (int i = 0; i < count; i++)
         parts[i] = hash_value(values[i]);
     XXH128_hash_t hash = XXH3_128bits(parts, (size_t)count * sizeof parts[0]);

@@ -115,7 +115,7 @@ lint:
 		&& ruff check --quiet && ruff format --quiet --check
 	@clang-format --dry-run --Werror $(C_FILES) $(CUDA_FILES)
 	shellcheck .ci/run $(wildcard */*.sh */*/*.sh)
-	mypy scripts
+	mypy scripts demo
 	@$(MAKE) -j$$(nproc) --keep-going $(TIDY_TARGETS)
 
 TIDY_TARGETS = $(addprefix tidy/,$(filter-out $(if $(HAS_TOOLKIT),,tests/abi/%), \

@@ -44,9 +44,7 @@ def measure_without_gpu(events, folder):
         sizes = (
             f"{size / count:.1f} B each" for size in (folder_bytes(spool), trace.stat().st_size)
         )
-        print_row(
-            f"{count:,}", f"{rate / 1e6:.1f} M", f"{peak_mib:.0f} MiB", *sizes
-        )
+        print_row(f"{count:,}", f"{rate / 1e6:.1f} M", f"{peak_mib:.0f} MiB", *sizes)
         trace.unlink()
 
 

@@ -42,12 +42,22 @@ def make_trace(events, folder):
 
 
 def measure(large_events, folder):
-    usual, million, large = (make_trace(n, folder) for n in (USUAL_EVENTS, MILLION_KERNELS_EVENTS, large_events))
+    usual, million, large = (
+        make_trace(n, folder) for n in (USUAL_EVENTS, MILLION_KERNELS_EVENTS, large_events)
+    )
     export, peer_seconds = folder / "reports.sqlite", {}
     exporting, _ = cost(GPUTAP, "export", million, "--format=nsys", "-o", export)
     importing, _ = cost(GPUTAP, "import", export, "-o", folder / "imported.db")
-    columns = "Report", f"{USUAL_EVENTS:,} events", "A million kernels", "nsys stats", "Times as fast"
-    print_table_head("Reports on synthetic traces, as CSV", *columns, f"{large_events:,} events", "Peak memory")
+    columns = (
+        "Report",
+        f"{USUAL_EVENTS:,} events",
+        "A million kernels",
+        "nsys stats",
+        "Times as fast",
+    )
+    print_table_head(
+        "Reports on synthetic traces, as CSV", *columns, f"{large_events:,} events", "Peak memory"
+    )
     for entry in json.loads(gputap("report", "--list", "--format=json").stdout):
         name, options = entry["name"], ["-r", entry["name"], "--format=csv"]
         small, _ = cost(GPUTAP, "report", usual, *options, repeats=5)
@@ -56,9 +66,20 @@ def measure(large_events, folder):
         cells = ["", ""]
         if peer and find_nsys():
             if peer not in peer_seconds:
-                peer_seconds[peer], _ = cost(find_nsys(), "stats", "-q", "-f", "csv", "-r", peer, export)
+                peer_seconds[peer], _ = cost(
+                    find_nsys(), "stats", "-q", "-f", "csv", "-r", peer, export
+                )
             cells = [f"{peer_seconds[peer]:.2f} s", f"{peer_seconds[peer] / ours:.1f}"]
         seconds, peak_mib = cost(GPUTAP, "report", large, *options)
-        print_row(f"`{name}`", f"{small:.3f} s", f"{ours:.2f} s", *cells, f"{seconds:.1f} s", f"{peak_mib:.0f} MiB")
-    print(f"\nThe million kernels take {exporting:.1f} s to export and {importing:.1f} s to import.")
+        print_row(
+            f"`{name}`",
+            f"{small:.3f} s",
+            f"{ours:.2f} s",
+            *cells,
+            f"{seconds:.1f} s",
+            f"{peak_mib:.0f} MiB",
+        )
+    print(
+        f"\nThe million kernels take {exporting:.1f} s to export and {importing:.1f} s to import."
+    )
     large.unlink()

@@ -12,7 +12,11 @@ def findings(trace):
 @pytest.mark.parametrize(
     ("spool", "expected", "evidence"),
     [
-        ("naive_training", ["launch_bound", "pageable_copies", "allocation_in_loop"], "117 times a step"),
+        (
+            "naive_training",
+            ["launch_bound", "pageable_copies", "allocation_in_loop"],
+            "117 times a step",
+        ),
         ("tiny_copies", ["tiny_copies"], "64 B on average, 300 times a step"),
         ("compilation", ["compilation"], "once a step"),
         ("small_grid", ["small_grids"], "in 2 blocks on 132 multiprocessors"),
@@ -55,7 +59,9 @@ def loop(host_ns, wait=None, stall_at=None):
     return export.trace()
 
 
-@pytest.mark.parametrize(("wait", "call"), [("sync", "cudaStreamSynchronize"), ("read_back", "cudaMemcpy")])
+@pytest.mark.parametrize(
+    ("wait", "call"), [("sync", "cudaStreamSynchronize"), ("read_back", "cudaMemcpy")]
+)
 def test_a_wait_in_every_step_costs_the_idle_time_after_it(wait, call):
     advice = {row["finding"]: row for row in loop(400 * US, wait).report("advice")}
     assert advice["sync_in_loop"]["stake_ns"] == pytest.approx(99 * 400 * US, rel=0.05)

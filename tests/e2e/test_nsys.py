@@ -26,7 +26,10 @@ def tables(export):
 
 
 def query(trace, sql):
-    return [tuple(row.values()) for row in json.loads(gputap("query", trace.path, sql, "--format=json").stdout)]
+    return [
+        tuple(row.values())
+        for row in json.loads(gputap("query", trace.path, sql, "--format=json").stdout)
+    ]
 
 
 @pytest.mark.parametrize("report", REPORTS)
@@ -38,16 +41,30 @@ def test_reports_equal_those_of_nsys_stats(report):
 def rich_export():
     """With the columns of later schemas, and values that a trace has no place for."""
     export = random_export(4)
-    export.kernel(5, 9, gridId=77, clusterX=2, qmdPreexitDone=8, tensorSizeMinusOneElements="1,2", cacheConfig=4)
+    export.kernel(
+        5,
+        9,
+        gridId=77,
+        clusterX=2,
+        qmdPreexitDone=8,
+        tensorSizeMinusOneElements="1,2",
+        cacheConfig=4,
+    )
     export.work(GRAPH, 10, 20, graphId=1, graphExecId=2)
-    export.work("CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", 1, 2, syncType=2, eventId=0xFFFFFFFF, eventSyncId=5)
+    export.work(
+        "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", 1, 2, syncType=2, eventId=0xFFFFFFFF, eventSyncId=5
+    )
     export.memory(3, 4096, 100)
     export.range(1, 2, "123", uint32Value=7, jsonText="{}")
     export.range(4, None, None, textId=0, eventType=34, doubleValue=0.5)
     export.range(9, None, None, eventType=76, domainId=1)
-    export.add("CUPTI_ACTIVITY_KIND_OVERHEAD", start=1, end=4, globalTid=global_id(1, 1), overheadType=7)
+    export.add(
+        "CUPTI_ACTIVITY_KIND_OVERHEAD", start=1, end=4, globalTid=global_id(1, 1), overheadType=7
+    )
     export.add("PROCESSES", globalPid=global_id(1), pid=1, name="python")
-    export.add("ThreadNames", nameId=export.string("worker"), priority=20, globalTid=global_id(1, 2))
+    export.add(
+        "ThreadNames", nameId=export.string("worker"), priority=20, globalTid=global_id(1, 2)
+    )
     return export
 
 
@@ -70,14 +87,28 @@ def test_an_import_loses_no_event():
         "CUPTI_ACTIVITY_KIND_MEMSET": ["memsets"],
         "CUDA_GPU_MEMORY_USAGE_EVENTS": ["allocations"],
     }.items():
-        assert sum(trace.value(f"select count(*) from {view}") for view in views) == len(export.tables[table])
+        assert sum(trace.value(f"select count(*) from {view}") for view in views) == len(
+            export.tables[table]
+        )
     assert trace.rows("select kind, stream_id from synchronizations") == [("stream", 7)]
     assert trace.rows("select kind from overheads") == [("lazy_function_loading",)]
-    assert trace.rows("select name is not null, payload from marks order by time_ns") == [(1, None), (1, 0.5)]
+    assert trace.rows("select name is not null, payload from marks order by time_ns") == [
+        (1, None),
+        (1, 0.5),
+    ]
     assert trace.rows("select distinct domain from ranges order by 1") == [(None,), ("library",)]
-    assert trace.rows("select pid, name, ending from processes") == [(1, "python", "unknown"), (2, None, "unknown")]
-    assert trace.rows("select process_id, ordinal, device_id from process_devices") == [(1, 0, 0), (2, 0, 1), (2, 1, 0)]
-    assert trace.rows("select distinct name from api_calls where versioned_name glob '*_v10000'") == [("cudaGraphLaunch",)]
+    assert trace.rows("select pid, name, ending from processes") == [
+        (1, "python", "unknown"),
+        (2, None, "unknown"),
+    ]
+    assert trace.rows("select process_id, ordinal, device_id from process_devices") == [
+        (1, 0, 0),
+        (2, 0, 1),
+        (2, 1, 0),
+    ]
+    assert trace.rows(
+        "select distinct name from api_calls where versioned_name glob '*_v10000'"
+    ) == [("cudaGraphLaunch",)]
     assert trace.losses() == {}
 
 
@@ -85,7 +116,13 @@ def test_the_depth_of_imported_ranges():
     export = Export()
     for start, end, label in (0, 10, "a"), (0, 5, "b"), (5, 10, "c"), (6, 6, "d"), (10, 20, "e"):
         export.range(start, end, label)
-    assert export.trace().mapping("select name, depth from ranges") == {"a": 0, "b": 1, "c": 1, "d": 2, "e": 0}
+    assert export.trace().mapping("select name, depth from ranges") == {
+        "a": 0,
+        "b": 1,
+        "c": 1,
+        "d": 2,
+        "e": 0,
+    }
 
 
 def test_an_import_leaves_out_the_host_and_says_what_else():
@@ -96,12 +133,19 @@ def test_an_import_leaves_out_the_host_and_says_what_else():
     export.add("PROCESSES", globalPid=global_id(9), pid=9, name="secret")
     export.add("ThreadNames", nameId=export.string("secret"), globalTid=global_id(9, 9))
     export.add("DIAGNOSTIC_EVENT", timestamp=0, text="Loaded /home/secret", globalPid=global_id(1))
-    export.add("DIAGNOSTIC_EVENT", timestamp=0, text="Number of incomplete CUPTI events dropped: 2.", globalPid=global_id(1))
+    export.add(
+        "DIAGNOSTIC_EVENT",
+        timestamp=0,
+        text="Number of incomplete CUPTI events dropped: 2.",
+        globalPid=global_id(1),
+    )
     export.add("OSRT_API", start=0, end=1)
     trace = export.trace()
     assert b"secret" not in trace.path.read_bytes()
     assert "OSRT_API" in trace.result.stderr
-    assert trace.rows("select cause, detail from losses") == [("imported_loss", "Number of incomplete CUPTI events dropped: 2.")]
+    assert trace.rows("select cause, detail from losses") == [
+        ("imported_loss", "Number of incomplete CUPTI events dropped: 2.")
+    ]
 
 
 @pytest.mark.parametrize("spool", ["demo/spool", "tests/fixtures/straggler"])
@@ -109,9 +153,15 @@ def test_a_recorded_trace_survives_export_and_import(spool):
     trace = collect(ROOT / spool)
     gputap("import", export_of(trace).path, "-o", "again.db")
     again = Trace(Path("again.db").resolve())
-    assert again.rows("select uuid, multiprocessors from devices") == trace.rows("select uuid, multiprocessors from devices")
+    assert again.rows("select uuid, multiprocessors from devices") == trace.rows(
+        "select uuid, multiprocessors from devices"
+    )
     for view in "kernels", "ranges", "api_calls", "synchronizations":
-        columns = [f"v.{row[1]}" for row in trace.rows(f"pragma table_info({view})") if row[1] != "process_id"]
+        columns = [
+            f"v.{row[1]}"
+            for row in trace.rows(f"pragma table_info({view})")
+            if row[1] != "process_id"
+        ]
         sql = f"select pid, {', '.join(columns)} from {view} v join processes using (process_id)"
         assert len(again.rows(sql)) == len(trace.rows(sql))
         # An export closes a range that was left open.
@@ -121,7 +171,9 @@ def test_a_recorded_trace_survives_export_and_import(spool):
 def test_processes_that_share_a_pid_stay_apart(trace_of):
     trace = trace_of("init", "kernel", "exec", "init", "kernel")
     assert trace.value("select count(distinct pid) from processes") == 1
-    assert query(trace, f"select count(distinct globalPid) from {KERNEL} join PROCESSES using (globalPid)") == [(2,)]
+    assert query(
+        trace, f"select count(distinct globalPid) from {KERNEL} join PROCESSES using (globalPid)"
+    ) == [(2,)]
 
 
 @pytest.mark.parametrize(
@@ -149,16 +201,22 @@ def test_sql_that_adds_a_column_changes_only_a_copy():
         update {RUNTIME} set name = (select value from StringIds where id = nameId);
         select count(*) from {RUNTIME} where name = 'cuLaunchKernel';
     """
-    assert query(trace, sql) == trace.rows("select count(*) from api_calls where name = 'cuLaunchKernel'")
+    assert query(trace, sql) == trace.rows(
+        "select count(*) from api_calls where name = 'cuLaunchKernel'"
+    )
     assert trace.path.read_bytes() == before
 
 
 def test_an_export_says_what_was_lost(trace_of):
     trace = trace_of("init", "kernel", "drop count=5")
-    assert "5 records that CUPTI dropped" in export_of(trace).value("select text from DIAGNOSTIC_EVENT")
+    assert "5 records that CUPTI dropped" in export_of(trace).value(
+        "select text from DIAGNOSTIC_EVENT"
+    )
 
 
-@pytest.mark.parametrize("command", [["report"], ["query", "select 1"], ["export", "--format=nsys", "-o", "out"]])
+@pytest.mark.parametrize(
+    "command", [["report"], ["query", "select 1"], ["export", "--format=nsys", "-o", "out"]]
+)
 def test_other_commands_say_what_to_do_with_its_files(command):
     Path("run").write_text("NVIDIA Tegra Profiler Report 2025" + "\0" * 100)
     assert "`gputap import`" in gputap(command[0], Export().write(), *command[1:], status=2).stderr
@@ -186,7 +244,10 @@ def overwrite_a_page(path):
         (lambda path: os.truncate(path, 8192), "cut short"),
         (overwrite_a_page, "damaged"),
         (lambda path: execute(path, "drop table StringIds"), "no table StringIds"),
-        (lambda path: execute(path, f"alter table {KERNEL} drop column start"), "no column 'start'"),
+        (
+            lambda path: execute(path, f"alter table {KERNEL} drop column start"),
+            "no column 'start'",
+        ),
         (lambda path: execute(path, "update META_DATA_EXPORT set value = '4.0.0'"), "version 4"),
         (lambda path: shutil.copy("trace.db", path), "a gputap trace already"),
     ],
@@ -205,4 +266,7 @@ def test_no_file_is_replaced_by_accident():
     assert "--force" in gputap("import", "trace.db.sqlite", status=2).stderr
     assert "--force" in gputap(*export, "trace.db.sqlite", status=2).stderr
     assert "is the input" in gputap(*export, "./trace.db", "-f", status=2).stderr
-    assert "is the input" in gputap("import", "trace.db.sqlite", "-fo", "trace.db.sqlite", status=2).stderr
+    assert (
+        "is the input"
+        in gputap("import", "trace.db.sqlite", "-fo", "trace.db.sqlite", status=2).stderr
+    )

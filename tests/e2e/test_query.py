@@ -110,19 +110,27 @@ def test_sql_from_a_file_or_stdin(path):
     assert gputap("query", path, "--format=csv", input=sql).stdout == "n\n1\n"
     assert query(path, "-", "--format=csv", input=sql).stdout == "n\n1\n"
     Path("a.sql").write_text(sql, encoding="utf-16")
-    for file, message in ("a.sql", "save it as UTF-8"), ("none", "No such file"), (".", "directory"):
+    for file, message in (
+        ("a.sql", "save it as UTF-8"),
+        ("none", "No such file"),
+        (".", "directory"),
+    ):
         assert message in gputap("query", path, "--file", file, status=2).stderr
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_statistics(path, seed):
     chance = random.Random(seed)
-    numbers = [chance.choice([chance.randint(-9, 9), chance.gauss(0, 1e6)]) for _ in range(2 + 99 * seed)]
+    numbers = [
+        chance.choice([chance.randint(-9, 9), chance.gauss(0, 1e6)]) for _ in range(2 + 99 * seed)
+    ]
     rows = ", ".join(f"({number!r})" for number in [*numbers, None]).replace("None", "null")
     sql = f"select median(column1), percentile(column1, 95), percentile(column1, 100), stddev(column1) from (values {rows})"
     (row,) = json.loads(query(path, sql, "--format=json").stdout)
     p95 = statistics.quantiles(numbers, n=20, method="inclusive")[-1]
-    assert list(row.values()) == pytest.approx([statistics.median(numbers), p95, max(numbers), statistics.stdev(numbers)])
+    assert list(row.values()) == pytest.approx(
+        [statistics.median(numbers), p95, max(numbers), statistics.stdev(numbers)]
+    )
 
 
 def test_the_union_of_intervals(path):

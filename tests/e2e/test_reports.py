@@ -46,16 +46,25 @@ def test_copies_with_bandwidth():
 def test_graphs_by_launch_and_by_node(has_calls):
     export = Export()
     for now in 0, 1000, 2000:
-        launch = export.call(now, now + 9, "cudaGraphLaunch") if has_calls else {"correlationId": now + 1}
+        launch = (
+            export.call(now, now + 9, "cudaGraphLaunch")
+            if has_calls
+            else {"correlationId": now + 1}
+        )
         export.kernel(now + 10, now + 30, "a", graphNodeId=4 << 32, **launch)
         export.work(MEMSET, now + 50, now + 60, bytes=1, graphNodeId=4 << 32 | 1, **launch)
     export.work(GRAPH, 5000, 5007, graphId=1, graphExecId=9, correlationId=9999)
     trace = export.trace()
-    assert trace.table("graphs", "graph_id launch_count node_count median_ns busy_median_ns call_median_ns") == [
+    assert trace.table(
+        "graphs", "graph_id launch_count node_count median_ns busy_median_ns call_median_ns"
+    ) == [
         (4, 3, 2, 50, 30, 9 if has_calls else None),
         (9, 1, None, 7, None, None),
     ]
-    assert trace.table("graph_nodes", "graph_id name count total_ns") == [(4, "a", 3, 60), (4, "memset", 3, 30)]
+    assert trace.table("graph_nodes", "graph_id name count total_ns") == [
+        (4, "a", 3, 60),
+        (4, "memset", 3, 30),
+    ]
 
 
 def test_a_range_has_the_work_that_another_thread_launched_for_it():
@@ -100,16 +109,18 @@ def steps_export(times_ms, pid=1, export=None, communication_ms=0):
     export.range(0, sum(times_ms) * MS, "epoch", pid)
     for index, ms in enumerate(times_ms):
         export.range(now, now + ms * MS, f"step {index}", pid)
-        export.kernel(now + 100, now + 100 + communication_ms * MS, NCCL, **export.call(now, now + 9, pid=pid))
+        export.kernel(
+            now + 100, now + 100 + communication_ms * MS, NCCL, **export.call(now, now + 9, pid=pid)
+        )
         now += ms * MS
     return export
 
 
 def test_steps_tell_warm_up_apart_and_name_outliers():
     trace = steps_export([500, 10, 40, *[10] * 10, 30, 11, 10, 10]).trace()
-    assert trace.table("steps", "name warm_up_count warm_up_ns steady_count median_ns worst_outliers note") == [
-        ("step *", 3, 550 * MS, 14, 10 * MS, "step 13 (30.0 ms)", None)
-    ]
+    assert trace.table(
+        "steps", "name warm_up_count warm_up_ns steady_count median_ns worst_outliers note"
+    ) == [("step *", 3, 550 * MS, 14, 10 * MS, "step 13 (30.0 ms)", None)]
     notes = [note for (note,) in trace.table("step_list", "note")]
     assert notes == ["warm_up"] * 3 + [None] * 10 + ["outlier"] + [None] * 3
     assert trace.table("steps", "name steady_count", "--name=epoch") == [("epoch", 1)]
@@ -119,11 +130,15 @@ def test_a_step_lasts_until_its_work_is_done():
     export = Export()
     for index in range(5):
         export.range(index * 10, index * 10 + 9, "iteration")
-        export.kernel(5 + index * 1000, 5 + (index + 1) * 1000, **export.call(index * 10, index * 10 + 4))
+        export.kernel(
+            5 + index * 1000, 5 + (index + 1) * 1000, **export.call(index * 10, index * 10 + 4)
+        )
     assert export.trace().table("step_list", "duration_ns host_ns") == [(1005, 9)] + [(1000, 9)] * 4
 
 
-@pytest.mark.parametrize(("waits_ms", "notes"), [([8, 1, 8], [None, "straggler", None]), ([3, 3, 3], [None] * 3)])
+@pytest.mark.parametrize(
+    ("waits_ms", "notes"), [([8, 1, 8], [None, "straggler", None]), ([3, 3, 3], [None] * 3)]
+)
 def test_the_straggler_is_the_rank_that_the_others_wait_for(waits_ms, notes):
     export = Export()
     for pid, ms in enumerate(waits_ms, 1):
@@ -134,14 +149,23 @@ def test_the_straggler_is_the_rank_that_the_others_wait_for(waits_ms, notes):
 def test_the_straggler_of_real_ranks():
     trace = recorded("straggler")
     (sleeper,) = trace.row("select process_id from processes order by pid desc limit 1")
-    assert [process for process, note in trace.table("steps", "process_id note") if note] == [sleeper]
+    assert [process for process, note in trace.table("steps", "process_id note") if note] == [
+        sleeper
+    ]
 
 
 @pytest.fixture
 def memory_trace():
     export = Export()
     export.range(15, 45, "load")
-    for event in (10, 1, 100), (20, 2, 300), (25, 3, 50), (30, 2, 300, True), (40, 2, 20), (60, 4, 50):
+    for event in (
+        (10, 1, 100),
+        (20, 2, 300),
+        (25, 3, 50),
+        (30, 2, 300, True),
+        (40, 2, 20),
+        (60, 4, 50),
+    ):
         export.memory(*event)
     export.memory(22, 9, 7000, kind=PINNED)
     export.kernel(0, 100)
@@ -149,18 +173,37 @@ def memory_trace():
 
 
 def test_memory(memory_trace):
-    columns = "peak_bytes peak_time_ns percent_of_gpu never_freed_count never_freed_bytes range_name"
+    columns = (
+        "peak_bytes peak_time_ns percent_of_gpu never_freed_count never_freed_bytes range_name"
+    )
     assert memory_trace.table("memory", columns) == [(450, 25, 45, 4, 220, "load")]
-    assert memory_trace.table("memory_at_peak", "bytes range_name") == [(300, "load"), (100, None), (50, "load")]
+    assert memory_trace.table("memory_at_peak", "bytes range_name") == [
+        (300, "load"),
+        (100, None),
+        (50, "load"),
+    ]
     assert memory_trace.table("never_freed", "name count total_bytes") == [
         ("pinned", 1, 7000), ("device", 1, 100), ("device", 2, 100), ("device", 1, 20),
     ]  # fmt: skip
-    assert [size for (size,) in memory_trace.table("memory_over_time", "end_bytes")] == [100, 400, 450, 150, 170, 220, 0]
+    assert [size for (size,) in memory_trace.table("memory_over_time", "end_bytes")] == [
+        100,
+        400,
+        450,
+        150,
+        170,
+        220,
+        0,
+    ]
 
 
 @pytest.mark.parametrize(
     ("options", "peak"),
-    [(["--from=35ns"], 220), (["--to=22ns"], 400), (["--from=45ns", "--to=50ns"], 170), (["--range=load", "--from=35ns"], 170)],
+    [
+        (["--from=35ns"], 220),
+        (["--to=22ns"], 400),
+        (["--from=45ns", "--to=50ns"], 170),
+        (["--range=load", "--from=35ns"], 170),
+    ],
 )
 def test_the_peak_within_a_filter(memory_trace, options, peak):
     assert memory_trace.table("memory", "peak_bytes", *options) == [(peak,)]
@@ -191,7 +234,11 @@ def test_filters(options, names):
     trace = export.trace()
     for report, column in ("kernels", "name"), ("launches", "name"), ("cuda_gpu_trace", "Name"):
         assert "".join(name[0] for (name,) in trace.table(report, column, *options)) == names
-    assert sum(ns for what, ns in trace.table("time", "activity duration_ns", *options) if what == "compute") <= 10 * len(names)
+    assert sum(
+        ns
+        for what, ns in trace.table("time", "activity duration_ns", *options)
+        if what == "compute"
+    ) <= 10 * len(names)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -25,7 +25,9 @@ def trace(request):
 
 
 def busy(trace, condition, *parameters):
-    return nanoseconds(trace.rows(f"{WORK} select start_ns, end_ns from work where {condition}", *parameters))
+    return nanoseconds(
+        trace.rows(f"{WORK} select start_ns, end_ns from work where {condition}", *parameters)
+    )
 
 
 @pytest.mark.parametrize("window", [(0, 10**6), (333, 1500)])
@@ -37,7 +39,11 @@ def test_activities_add_up_to_the_wall_time(trace, window):
     for device in 0, 1:
         every = busy(trace, "device_id = ?", device)
         rest = set(range(min(every), max(every) + 1)) & set(range(window[0], min(window[1], 10**5)))
-        for activity, condition in ("compute", f"name not in ('copy', '{NCCL}')"), ("communication", f"name = '{NCCL}'"), ("copy", "1"):
+        for activity, condition in (
+            ("compute", f"name not in ('copy', '{NCCL}')"),
+            ("communication", f"name = '{NCCL}'"),
+            ("copy", "1"),
+        ):
             own = busy(trace, f"device_id = ? and {condition}", device)
             assert found[device, activity] == len(own & rest), activity
             rest -= own
@@ -51,7 +57,13 @@ def test_overlap_of_streams(trace):
     assert len(rows) >= 5
     for device, process, stream, busy_ns, overlap_ns in rows:
         own, others = (
-            busy(trace, f"device_id = ? and (process_id = ? and stream_id is ?) = {is_own}", device, process, stream)
+            busy(
+                trace,
+                f"device_id = ? and (process_id = ? and stream_id is ?) = {is_own}",
+                device,
+                process,
+                stream,
+            )
             for is_own in (1, 0)
         )
         assert (busy_ns, overlap_ns) == (len(own), len(own & others))
@@ -62,7 +74,9 @@ def test_communication_that_compute_hides(trace):
     assert rows
     for device, total_ns, hidden_ns, exposed_ns in rows:
         compute = busy(trace, f"device_id = ? and name not in ('copy', '{NCCL}')", device)
-        spans = trace.rows("select start_ns, end_ns from kernels where device_id = ? and name = ?", device, NCCL)
+        spans = trace.rows(
+            "select start_ns, end_ns from kernels where device_id = ? and name = ?", device, NCCL
+        )
         assert hidden_ns == sum(len(nanoseconds([span]) & compute) for span in spans)
         assert hidden_ns + exposed_ns == total_ns == sum(end - start for start, end in spans)
 
@@ -95,7 +109,10 @@ def test_a_thread_that_waits_for_its_own_gpu_does_not_explain_another():
     export.call(30, 1001, "cudaStreamSynchronize_v3020", thread=2)
     export.kernel(20, 100, **export.call(0, 10))
     export.kernel(510, 600, **export.call(500, 510))
-    assert export.trace().table("idle", "cause duration_ns") == [("no_cuda_call", 400), ("launching", 10)]
+    assert export.trace().table("idle", "cause duration_ns") == [
+        ("no_cuda_call", 400),
+        ("launching", 10),
+    ]
 
 
 def test_a_long_trace_whose_work_lags_far_behind_its_calls():
@@ -103,12 +120,18 @@ def test_a_long_trace_whose_work_lags_far_behind_its_calls():
     export, expected = Export(), defaultdict(int)
     for index in range(40000):
         now, lag = index * 1000, 15 * MS if index % 7 == 0 else 2000
-        export.kernel(now + lag, now + lag + index % 100, stream=lag, **export.call(now + 1, now + 500))
+        export.kernel(
+            now + lag, now + lag + index % 100, stream=lag, **export.call(now + 1, now + 500)
+        )
         if index % 5000 == 0:
             export.copy(now + 600, now + 700, 8, **export.call(now + 510, now + 590, "cudaMemcpy"))
         expected[index // 10000] += 1 + (index % 5000 == 0)
     for quarter in expected:
         export.range(quarter * 10 * MS, (quarter + 1) * 10 * MS, "abcd"[quarter])
     trace = export.trace()
-    assert sorted(trace.table("ranges", "name work_count")) == [("abcd"[q], n) for q, n in expected.items()]
-    assert trace.table("launches", "count min_ns median_ns p95_ns") == [(40000, 1999, 1999, 15 * MS - 1)]
+    assert sorted(trace.table("ranges", "name work_count")) == [
+        ("abcd"[q], n) for q, n in expected.items()
+    ]
+    assert trace.table("launches", "count min_ns median_ns p95_ns") == [
+        (40000, 1999, 1999, 15 * MS - 1)
+    ]

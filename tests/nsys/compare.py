@@ -11,13 +11,25 @@ from exports import random_export
 from nsys.stats import REPORTS, SEED, differences, expected_path, ours
 from support import ROOT, find_nsys, gputap, run
 
-RULES = ["cuda_memcpy_async", "cuda_memcpy_sync", "cuda_memset_sync", "cuda_api_sync", "gpu_gaps:gap=1", "gpu_time_util"]
+RULES = [
+    "cuda_memcpy_async",
+    "cuda_memcpy_sync",
+    "cuda_memset_sync",
+    "cuda_api_sync",
+    "gpu_gaps:gap=1",
+    "gpu_time_util",
+]
 
 
 def nsys(command, report, path):
     """Its exit status is 0 even after an error."""
     result = run(find_nsys(), command, "-q", "-f", "csv", "-r", report, path)
-    assert "ERROR" not in result.stdout + result.stderr, (report, path, result.stdout, result.stderr)
+    assert "ERROR" not in result.stdout + result.stderr, (
+        report,
+        path,
+        result.stdout,
+        result.stderr,
+    )
     return result.stdout
 
 
@@ -30,7 +42,9 @@ def compare(title, trace, exports):
         for path in exports:
             if found := differences(text, nsys("stats", report, path)):
                 failures += 1
-                print(f"{title}: {report} on {path.name} differs in {len(found)} rows, such as {found[0]}")
+                print(
+                    f"{title}: {report} on {path.name} differs in {len(found)} rows, such as {found[0]}"
+                )
     for rule in RULES:
         results = [sorted(nsys("analyze", rule, path).splitlines()) for path in exports]
         if results[0] != results[-1]:
@@ -47,7 +61,10 @@ def export(trace):
 
 def main(folder):
     trace, failures = folder / "trace.db", 0
-    constructed = [random_export(SEED).write(folder / "small.sqlite"), random_export(SEED + 1, 300).write(folder / "large.sqlite")]
+    constructed = [
+        random_export(SEED).write(folder / "small.sqlite"),
+        random_export(SEED + 1, 300).write(folder / "large.sqlite"),
+    ]
     for report in REPORTS:
         expected_path(report).write_text(nsys("stats", report, constructed[0]).strip() + "\n")
     for path in [*constructed, *map(Path, sys.argv[1:])]:

@@ -35,7 +35,8 @@ def is_same_cell(first, second):
     """Or differs by one in its last decimal, as a half can be rounded either way."""
     try:
         return first == second or (
-            "." in first and abs(float(first) - float(second)) < 1.01 * 10 ** -len(first.split(".")[1])
+            "." in first
+            and abs(float(first) - float(second)) < 1.01 * 10 ** -len(first.split(".")[1])
         )
     except ValueError:
         return False
@@ -43,18 +44,31 @@ def is_same_cell(first, second):
 
 def differences(our_text, their_text):
     """Rows that tie can come in either order, so they are compared sorted by their exact columns."""
-    our_rows, their_rows = ([row for row in csv.reader(io.StringIO(text)) if row] for text in (our_text, their_text))
+    our_rows, their_rows = (
+        [row for row in csv.reader(io.StringIO(text)) if row] for text in (our_text, their_text)
+    )
     if not their_rows:  # nsys skips a report without rows.
         return our_rows[1:]
     if our_rows[0] != their_rows[0] or len(our_rows) != len(their_rows):
         return [(our_rows[0], len(our_rows)), (their_rows[0], len(their_rows))]
-    ordered_by = {"PID": "TAvg (ns)", "NVTX Range": "NVTX Range", "Range": "Total Proj Time (ns)", "Time (%)": "Total Time (ns)"}
+    ordered_by = {
+        "PID": "TAvg (ns)",
+        "NVTX Range": "NVTX Range",
+        "Range": "Total Proj Time (ns)",
+        "Time (%)": "Total Time (ns)",
+    }
     column = our_rows[0].index(ordered_by.get(our_rows[0][0], our_rows[0][0]))
-    if not all(is_same_cell(a[column], b[column]) for a, b in zip(our_rows, their_rows, strict=True)):
+    if not all(
+        is_same_cell(a[column], b[column]) for a, b in zip(our_rows, their_rows, strict=True)
+    ):
         return ["the order differs"]
 
     def exact_cells(row):
-        return [cell for cell in row if not cell.replace(".", "", 1).isdigit() or "." not in cell], row
+        return [
+            cell for cell in row if not cell.replace(".", "", 1).isdigit() or "." not in cell
+        ], row
 
-    pairs = zip(sorted(our_rows[1:], key=exact_cells), sorted(their_rows[1:], key=exact_cells), strict=True)
+    pairs = zip(
+        sorted(our_rows[1:], key=exact_cells), sorted(their_rows[1:], key=exact_cells), strict=True
+    )
     return [(a, b) for a, b in pairs if not all(map(is_same_cell, a, b))]

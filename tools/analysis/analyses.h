@@ -49,7 +49,8 @@ analyse_function analyse_range_kernels;
 // communication_ns)
 analyse_function analyse_steps;
 
-// memory_peaks (device_id, bytes, time_ns), of all processes together; and the views of memory.sql.
+// memory_peaks (device_id, bytes, time_ns, process_id), of all processes together; and the views of
+// memory.sql.
 analyse_function analyse_memory;
 // The same, and memory_levels (device_id, time_ns, bytes) at each change.
 analyse_function analyse_memory_levels;

@@ -13,7 +13,7 @@
     }
 
 static inline void *array_make_room(void *items, size_t count, size_t *capacity, size_t bytes) {
-    if (count < *capacity)
+    if (items && count < *capacity)
         return items;
     *capacity = 2 * count + 4;
     return need(reallocarray(items, *capacity, bytes));

@@ -13,7 +13,7 @@ struct memory {
     const struct filter *filter;
     sqlite3_stmt *insert_peak, *insert_level;
     struct holding gpu, *holdings; // The latter by process.
-    int64_t peak_bytes, peak_ns;
+    int64_t peak_bytes, peak_ns, peak_process_id, last_process_id;
 };
 
 struct spans {
@@ -69,14 +69,16 @@ static void note_level(struct memory *memory, int64_t time_ns) {
     if (memory->gpu.bytes > memory->peak_bytes) {
         memory->peak_bytes = memory->gpu.bytes;
         memory->peak_ns = time_ns;
+        memory->peak_process_id = memory->last_process_id;
     }
 }
 
 static bool start_gpu(struct memory *memory, int64_t device_id) {
     if (!memory->filter->range && memory->filter->from_ns > memory->peak_ns)
         note_level(memory, memory->filter->from_ns); // Nothing changed inside the window.
-    bool ok = memory->peak_bytes == 0 || sql_step(memory->insert_peak, memory->gpu.device_id,
-                                                  memory->peak_bytes, memory->peak_ns);
+    bool ok = memory->peak_bytes == 0 ||
+              sql_step(memory->insert_peak, memory->gpu.device_id, memory->peak_bytes,
+                       memory->peak_ns, memory->peak_process_id);
     memory->gpu = (struct holding){device_id, 0};
     memory->peak_bytes = 0;
     memory->peak_ns = INT64_MIN;
@@ -85,11 +87,12 @@ static bool start_gpu(struct memory *memory, int64_t device_id) {
 
 static bool add_change(struct memory *memory, struct holding *own, sqlite3_stmt *row) {
     int64_t change = sql_column_integer(row, 2), time_ns = sqlite3_column_int64(row, 3);
-    bool is_wanted = time_ns >= memory->filter->from_ns && sqlite3_column_int(row, 4);
+    bool is_wanted = sqlite3_column_int(row, 4);
     if (own->device_id != memory->gpu.device_id)
         *own = (struct holding){memory->gpu.device_id, 0};
     if (is_wanted) // What was held already counts too.
         note_level(memory, MAX(time_ns - 1, memory->filter->from_ns));
+    memory->last_process_id = sqlite3_column_int64(row, 1);
     change = MAX(change, -own->bytes);
     own->bytes += change;
     memory->gpu.bytes += change;
@@ -101,12 +104,13 @@ static bool add_change(struct memory *memory, struct holding *own, sqlite3_stmt 
 }
 
 static bool follow_changes(struct analysis *analysis, sqlite3_stmt *insert_level) {
-    struct memory memory = {&analysis->filter,
-                            sql_create_rows(analysis->database, "memory_peaks",
-                                            "device_id INTEGER PRIMARY KEY, bytes, time_ns"),
-                            insert_level,
-                            .holdings = new_items(struct holding, analysis->process_count),
-                            .peak_ns = INT64_MIN};
+    struct memory memory = {
+        &analysis->filter,
+        sql_create_rows(
+            analysis->database, "memory_peaks",
+            "device_id INTEGER PRIMARY KEY, bytes, time_ns INTEGER, process_id INTEGER"),
+        insert_level, .holdings = new_items(struct holding, analysis->process_count),
+        .peak_ns = INT64_MIN};
     bool ok = memory.insert_peak && write_filter(analysis);
     sqlite3_stmt *row = ok ? sql_prepare(analysis->database, "SELECT * FROM memory_changes") : NULL;
     while (ok && sqlite3_step(row) == SQLITE_ROW) {
@@ -133,7 +137,7 @@ bool analyse_memory(struct analysis *analysis, unsigned kinds) {
 bool analyse_memory_levels(struct analysis *analysis, unsigned kinds) {
     (void)kinds;
     sqlite3_stmt *insert =
-        sql_create_rows(analysis->database, "memory_levels", "device_id, time_ns, bytes");
+        sql_create_rows(analysis->database, "memory_levels", "device_id INTEGER, time_ns, bytes");
     bool ok = insert && follow_changes(analysis, insert);
     sqlite3_finalize(insert);
     return ok;

@@ -52,6 +52,7 @@ void open_ranges_release_scope(struct open_ranges *open, struct scope *scope) {
     free(scope);
 }
 
+// NOLINTBEGIN(clang-analyzer-*): it does not know that each range is in the heap and lists once.
 void open_ranges_end_before(struct open_ranges *open, int64_t time_ns) {
     while (open->ends.count > 0 && open->ends.items[0].time_ns < time_ns) {
         struct range *range = open->ends.items[0].item;
@@ -65,6 +66,7 @@ void open_ranges_end_before(struct open_ranges *open, int64_t time_ns) {
         release_range(open, range);
     }
 }
+// NOLINTEND(clang-analyzer-*)
 
 void open_ranges_destroy(struct open_ranges *open) {
     open_ranges_end_before(open, INT64_MAX);

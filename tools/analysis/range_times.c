@@ -116,9 +116,10 @@ static void add_step(void *state, const struct range *range) {
 }
 
 bool analyse_steps(struct analysis *analysis, unsigned kinds) {
-    sqlite3_stmt *insert = sql_create_rows(analysis->database, "step_ranges",
-                                           "process_id, label_id, start_ns, end_ns, work_end_ns, "
-                                           "work_count, busy_ns, communication_ns");
+    sqlite3_stmt *insert =
+        sql_create_rows(analysis->database, "step_ranges",
+                        "process_id INTEGER, label_id INTEGER, start_ns, end_ns, work_end_ns, "
+                        "work_count, busy_ns, communication_ns");
     struct steps steps = {insert, .ok = insert};
     struct listener listener = crediting(kinds, credit_all_threads, add_step);
     listener.state = &steps;

@@ -9,6 +9,7 @@ EMBED(TIME_SQL, "tools/report/sql/time.sql");
 EMBED(RANGES_SQL, "tools/report/sql/ranges.sql");
 EMBED(STEPS_SQL, "tools/report/sql/steps.sql");
 EMBED(MEMORY_REPORTS_SQL, "tools/report/sql/memory.sql");
+EMBED(AT_PEAK_SQL, "tools/report/sql/memory_at_peak.sql");
 EMBED(ADVICE_SQL, "tools/report/sql/advice.sql");
 EMBED(SUMMARY_SQL, "tools/report/sql/summary.sql");
 EMBED(NSYS_SQL, "tools/report/sql/nsys.sql");
@@ -70,7 +71,7 @@ static const struct report REPORTS[] = {
     {"memory_over_time", "The memory held on each GPU, in up to 50 periods",
      analyse_memory_levels, .scripts = {MEMORY_REPORTS_SQL}},
     {"memory_at_peak", "The 20 largest allocations that were live at each GPU's peak",
-     analyse_memory, .scripts = {MEMORY_REPORTS_SQL}},
+     analyse_memory, .scripts = {MEMORY_REPORTS_SQL, AT_PEAK_SQL}},
     {"never_freed", "The allocations that were never freed, by size",
      analyse_memory, .scripts = {MEMORY_REPORTS_SQL}},
 

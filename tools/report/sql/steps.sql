@@ -10,11 +10,11 @@ FROM (SELECT *, max(end_ns, ifnull(work_end_ns, end_ns)) AS done_ns FROM step_ra
 WINDOW steps AS (PARTITION BY process_id ORDER BY start_ns, end_ns DESC);
 
 -- Slow is a quarter over the median, and five standard deviations as the median deviation gives them.
-CREATE TEMP TABLE step_limits AS
-SELECT process_id, usual_ns + max(0.25 * usual_ns, 5 * 1.4826 * median(abs(step_ns - usual_ns))) AS limit_ns
-FROM step_times JOIN (SELECT process_id, median(step_ns) AS usual_ns FROM step_times GROUP BY process_id)
-    USING (process_id)
-GROUP BY process_id;
+CREATE TEMP TABLE step_limits (process_id INTEGER PRIMARY KEY, usual_ns REAL, limit_ns REAL);
+INSERT INTO step_limits SELECT process_id, median(step_ns), NULL FROM step_times GROUP BY process_id;
+REPLACE INTO step_limits
+SELECT process_id, usual_ns, usual_ns + max(0.25 * usual_ns, 5 * 1.4826 * median(abs(step_ns - usual_ns)))
+FROM step_times CROSS JOIN step_limits USING (process_id) GROUP BY process_id;
 
 -- Warm-up ends at the first three steps in a row that are not slow.
 CREATE TEMP TABLE judged_steps AS
@@ -23,7 +23,7 @@ SELECT *, CASE WHEN step < min(iif(is_calm, step, NULL)) OVER (PARTITION BY proc
 FROM (
     SELECT *, max(step_ns) OVER (PARTITION BY process_id ORDER BY step ROWS BETWEEN CURRENT ROW AND 2 FOLLOWING)
         <= limit_ns AS is_calm
-    FROM step_times JOIN step_limits USING (process_id)
+    FROM step_times CROSS JOIN step_limits USING (process_id)
 );
 CREATE INDEX temp.judged_steps_notes ON judged_steps (process_id, note, step_ns);
 
