@@ -1,9 +1,10 @@
 import re
+import shlex
 import sys
 
 import pytest
 
-from harness import collect
+from harness import collect, recorded
 from support import GPUTAP, ROOT, gputap, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,3 +28,13 @@ def test_sql_examples_give_rows():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_tutorial_shows_what_the_commands_print():
+    recorded("naive_training").path.rename("trace.db")
+    page = (ROOT / "docs/tutorial.md").read_text()
+    commands = re.findall(r"^    \$ gputap (report .*)", page, re.M)
+    output = "".join(gputap(*shlex.split(command)).stdout for command in ["report trace.db", *commands])
+    shown = re.findall(r"^    (?!\$|\.\.\.|.* ms a step)(.+)", page, re.M)
+    assert len(shown) > 20
+    assert [line for line in shown if line not in output.splitlines()] == []

@@ -33,7 +33,7 @@ GROUP BY f.finding;
 CREATE TEMP VIEW advice AS
 SELECT word, title, hint, suggestion, device_id, gpu_count, stake_ns, round(100.0 * stake_ns / steady_ns, 1) AS percent,
     CASE finding
-        WHEN 0 THEN printf('The GPU waits %s on average for the next launch, %s%s.', each, how_often, in_range)
+        WHEN 0 THEN printf('The GPU is idle for %s on average before a launch, %s%s.', each, how_often, in_range)
         WHEN 1 THEN printf('The GPU waits %s on average while the host makes no CUDA call, %s%s.', each, how_often, in_range)
         WHEN 2 THEN printf('Copies of %s on average hold the host for %s each while no kernel runs, %s; most are %s.',
             bytes_text(bytes / count), each, how_often, replace(top_name, '_', ' '))
