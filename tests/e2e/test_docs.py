@@ -34,7 +34,9 @@ def test_the_tutorial_shows_what_the_commands_print():
     recorded("naive_training").path.rename("trace.db")
     page = (ROOT / "docs/tutorial.md").read_text()
     commands = re.findall(r"^    \$ gputap (report .*)", page, re.M)
-    output = "".join(gputap(*shlex.split(command)).stdout for command in ["report trace.db", *commands])
+    output = "".join(
+        gputap(*shlex.split(command)).stdout for command in ["report trace.db", *commands]
+    )
     shown = re.findall(r"^    (?!\$|\.\.\.|.* ms a step)(.+)", page, re.M)
     assert len(shown) > 20
     assert [line for line in shown if line not in output.splitlines()] == []

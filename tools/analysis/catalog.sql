@@ -92,7 +92,7 @@ CREATE TEMP TABLE domains (process_id INTEGER, domain INTEGER, domain_id INTEGER
 INSERT INTO domains SELECT process_id, object_id, min(id) OVER (PARTITION BY text)
 FROM name_records JOIN texts ON id = name_id WHERE object = 5;
 
--- Shapes as catalog.c reads them.
+-- Shapes as analysis.c reads them.
 CREATE TEMP VIEW shape_details AS
 SELECT s.*, n.name,
     CASE kind WHEN 0 THEN (
