@@ -45,7 +45,8 @@ $(BUILD)/%.o: %.c Makefile | dependencies
 
 $(BUILD)/schema/trace.o $(BUILD)/schema/nsys_tables.o: $(wildcard schema/*.sql)
 $(filter $(BUILD)/tools/report/%,$(COMMAND_OBJECTS)): $(wildcard tools/report/*.sql tools/report/*/*.sql)
-$(BUILD)/tools/analysis/analysis.o: $(wildcard tools/analysis/*.sql)
+$(filter $(BUILD)/tools/analysis/%,$(COMMAND_OBJECTS)): $(wildcard tools/analysis/*.sql)
+$(filter $(BUILD)/tools/compare/%,$(COMMAND_OBJECTS)): $(wildcard tools/compare/*.sql tools/report/*/*.sql)
 $(BUILD)/collector/nsys_import.o: $(wildcard collector/*.sql)
 # Sums of a damaged trace's times may overflow.
 $(filter $(BUILD)/tools/%,$(COMMAND_OBJECTS)): OWN_FLAGS = -fwrapv

@@ -2,11 +2,14 @@
 #ifndef TOOLS_COMMANDS_H
 #define TOOLS_COMMANDS_H
 
+#define EXIT_CHECK_FAILED 1
 #define EXIT_ERROR 2
 
 int record_main(int argc, char **argv);
 int collect_main(int argc, char **argv);
 int query_main(int argc, char **argv);
+int diff_main(int argc, char **argv);
+int check_main(int argc, char **argv);
 int import_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int report_main(int argc, char **argv);

@@ -18,8 +18,10 @@ static const struct command {
     {"collect", collect_main, "Make a trace of spools that the agent wrote"},
     {"query", query_main, "Run SQL on a trace"},
     {"report", report_main, "Summarise a trace, or tell where its time went and what to try"},
+    {"diff", diff_main, "List what changed between two runs"},
+    {"check", check_main, "Fail if a run is slower than its baselines, or breaks a rule"},
     {"import", import_main, "Make a trace of an export of Nsight Systems"},
-    {"export", export_main, "Write a trace for other tools"},
+    {"export", export_main, "Write a trace for other tools, or as a baseline"},
 };
 
 static void print_help(FILE *out) {
@@ -32,7 +34,8 @@ static void print_help(FILE *out) {
           "  gputap record -- python train.py\n"
           "  gputap query trace.db 'select name, sum(duration_ns) from kernels group by 1'\n\n"
           "`gputap COMMAND --help` describes a command, and `gputap --version` this build.\n"
-          "Exit status: 0 for success, 2 for an error; `record` returns the program's own.\n",
+          "Exit status: 0 for success, 1 for a failed check, 2 for an error; `record`\n"
+"returns the program's own.\n",
           out);
 }
 

@@ -1,11 +1,10 @@
 #include "commands.h"
 #include "loss_warning.h"
-#include "nsys_names.h"
 #include "render.h"
 #include "shared_options.h"
-#include "sql_functions.h"
 #include "trace.h"
-#include "typed_sql.h"
+#include "typed_text.h"
+#include "user_sql.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,65 +60,13 @@ static const struct argp ARGP = {
         "                         from kernels group by 1 order by 3 desc'",
 };
 
-static const char READS_ONLY[] =
-    "only a statement that reads, such as SELECT, or that makes something TEMP can be run";
-
-static bool report_sql_error(sqlite3 *database) {
-    int code = sqlite3_errcode(database);
-    if (code == SQLITE_AUTH || code == SQLITE_READONLY)
-        return fail("%s", READS_ONLY);
-    return code == SQLITE_ERROR || code == SQLITE_CONSTRAINT || code == SQLITE_MISMATCH
-               ? fail("error in the SQL: %s", sqlite3_errmsg(database))
-               : fail_database(database);
-}
-
-// The connection is read-only, but ATTACH, and so VACUUM INTO, can create files.
-static int authorize(void *unused, int action, const char *first, const char *second,
-                     const char *schema, const char *view) {
-    (void)unused, (void)first, (void)second, (void)schema, (void)view;
-    return action == SQLITE_ATTACH || action == SQLITE_TRANSACTION ? SQLITE_DENY : SQLITE_OK;
-}
-
-static bool has_statement(sqlite3 *database, const char *sql) {
-    sqlite3_stmt *next = NULL;
-    bool has = sqlite3_prepare_v2(database, sql, -1, &next, NULL) != SQLITE_OK || next;
-    sqlite3_finalize(next);
-    return has;
-}
-
-// Runs the statements before the query.
-static bool prepare_query(sqlite3 *database, const char *sql, sqlite3_stmt **query) {
-    sqlite3_set_authorizer(database, authorize, NULL);
-    for (bool is_first = true;; is_first = false) {
-        if (sqlite3_prepare_v2(database, sql, -1, query, &sql) != SQLITE_OK)
-            return report_sql_error(database);
-        if (!*query)
-            return fail(is_first ? "the SQL holds no statement" : "the SQL must end with a query");
-        if (sqlite3_column_count(*query) > 0)
-            break;
-        if (sqlite3_step(*query) != SQLITE_DONE)
-            return report_sql_error(database);
-        sqlite3_finalize(*query);
-    }
-    if (!sqlite3_stmt_readonly(*query))
-        return fail("%s", READS_ONLY);
-    return !has_statement(database, sql) ||
-           fail("the SQL goes on after its first query; run one at a time");
-}
-
-static bool run_query(const struct arguments *arguments, const char *sql) {
+static bool run_query(const struct arguments *arguments, char *sql) {
     sqlite3 *database = trace_open_to_read(arguments->trace);
-    sqlite3_stmt *query = NULL;
-    bool ok = database && sql_run(database, "PRAGMA cache_size = -32768") &&
-              sql_functions_add(database) && nsys_names_provide(database, sql) &&
-              prepare_query(database, sql, &query);
-    if (ok) {
+    sqlite3_stmt *query = database ? user_sql_prepare(database, sql) : NULL;
+    if (query)
         render_rows(query, arguments->format, NUMBERS_EXACT, stdout);
-        fflush(stdout);
-        ok = (sqlite3_reset(query) == SQLITE_OK || report_sql_error(database)) &&
-             loss_warning_print(database, arguments->trace);
-    }
-    sqlite3_finalize(query);
+    fflush(stdout);
+    bool ok = query && user_sql_finish(query) && loss_warning_print(database, arguments->trace);
     sqlite3_close(database);
     return ok;
 }
@@ -132,9 +79,7 @@ int query_main(int argc, char **argv) {
             memset(argv[i], ' ', strcspn(argv[i], "\r\n"));
     argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
     bool is_given = arguments.sql && strcmp(arguments.sql, "-") != 0;
-    char *sql = is_given ? need(strdup(arguments.sql)) : typed_sql_read(arguments.file);
-    if (sql)
-        typed_sql_clean(sql);
+    char *sql = is_given ? need(strdup(arguments.sql)) : typed_text_read(arguments.file);
     bool ok = sql && run_query(&arguments, sql);
     free(sql);
     return ok ? 0 : EXIT_ERROR;

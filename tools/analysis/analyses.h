@@ -46,8 +46,14 @@ analyse_function analyse_projections;
 // domain_id, is_pushed; id). Kind 0 is outside all ranges.
 analyse_function analyse_range_kernels;
 // step_ranges (process_id, label_id, start_ns, end_ns, work_end_ns, work_count, busy_ns,
-// communication_ns)
+// communication_ns). Without kinds, it reads only the ranges.
 analyse_function analyse_steps;
+
+// What comes after warm-up, which ends as steady_starts (process_id, start_ns) says, or where that
+// is empty, as the kernels suggest: steady_work (shape; ns*, bytes), steady_calls (shape; ns),
+// steady_ranges (label_id; host*, busy*), range_habits (label_id, habit; ns), steady_gpus
+// (device_id, busy_ns, span_ns, left_out_ns).
+analyse_function analyse_steady_state;
 
 // memory_peaks (device_id, bytes, time_ns, process_id), of all processes together; and the views of
 // memory.sql.

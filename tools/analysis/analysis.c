@@ -24,7 +24,7 @@ static bool read_shapes(struct analysis *analysis, bool *has_name) {
         "SELECT key, same_name, bytes, graph_id, domain_id, symbol_id, process_id, device_id, lane,"
         " ifnull(fill, 1), kind, role, is_pageable, is_read_back, is_pushed, ends_on_its_thread,"
         " (?1 IS NULL OR process_id = ?1) AND (?2 IS NULL OR device_id = ?2 OR (kind >= %d AND"
-        "  process_id IN (SELECT process_id FROM shapes WHERE device_id = ?2))), %s"
+        "  process_id IN (SELECT process_id FROM shapes WHERE device_id = ?2))), %s, is_blocking"
         " FROM shape_details ORDER BY key",
         EVENT_CALL, filter->name ? "name" : "NULL");
     if (filter->process_id != RECORD_NULL)
@@ -49,6 +49,7 @@ static bool read_shapes(struct analysis *analysis, bool *has_name) {
             .is_read_back = sqlite3_column_int(row, 13),
             .is_pushed = sqlite3_column_int(row, 14),
             .ends_on_its_thread = sqlite3_column_int(row, 15),
+            .is_blocking = sqlite3_column_int(row, 18),
             .is_selected = sqlite3_column_int(row, 16),
         };
         shape.group = shape.key;

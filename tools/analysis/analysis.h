@@ -58,6 +58,7 @@ struct shape {
     float fill; // A kernel's blocks for each multiprocessor.
     uint8_t kind, role;
     bool is_selected; // By process, device and name.
+    bool is_blocking; // A call that copies, and returns when that is done.
     bool is_pageable, is_read_back, is_pushed, ends_on_its_thread;
 };
 

@@ -101,6 +101,7 @@ SELECT s.*, n.name,
                 WHERE process_id = s.process_id AND context_id = s.context_id AND is_green),
             (SELECT multiprocessors FROM gpu_sizes WHERE device_id = s.device_id))
         FROM kernel_shapes WHERE id = s.id) END AS fill,
+    kind = 5 AND n.name GLOB '*Memcpy*' AND n.name NOT GLOB '*Async*' AS is_blocking,
     m.src_kind = 1 OR m.dst_kind = 1 AS is_pageable, m.direction IN (2, 4) AS is_read_back,
     r.style = 0 AS is_pushed, ifnull(r.end_thread_id = r.thread_id, 1) AS ends_on_its_thread,
     (SELECT domain_id FROM domains WHERE process_id = r.process_id AND domain = r.domain) AS domain_id,

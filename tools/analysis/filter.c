@@ -1,25 +1,18 @@
 #include "filter.h"
 
-#include "gputap/options.h"
+#include "units.h"
 
 #include <ctype.h>
-#include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { KEY_FROM = 0x2000, KEY_TO, KEY_RANGE, KEY_PROCESS, KEY_DEVICE, KEY_NAME };
 
 static int64_t parse_time(struct argp_state *state, const char *option, const char *text) {
-    static const double UNITS_NS[] = {1, 1e3, 1e3, 1e6, 1e9, 60e9};
-    char *unit;
-    long double number = strtold(text, &unit); // Wide enough for every nanosecond.
-    int index = choice_parse("ns|us|µs|ms|s|min", unit);
-    bool lacks_unit = !unit[strspn(unit, " \t")] && number != 0;
-    if (unit == text || index < 0 || lacks_unit || !(fabsl(number * UNITS_NS[index]) < 9e18)) {
-        argp_error(state,
-                   "%s takes a time with its unit, such as 1.5s, 20ms, 300us or 75ns; not '%s'",
-                   option, text);
-        return 0;
-    }
-    return llroundl(number * UNITS_NS[index]);
+    int64_t ns = 0;
+    if (!units_parse_time(text, &ns))
+        argp_error(state, "%s takes a time with its unit, such as 1.5s, 20ms, 300us or 75ns; not '%s'", option, text);
+    return ns;
 }
 
 static int64_t parse_id(struct argp_state *state, const char *option, const char *text) {

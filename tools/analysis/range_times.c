@@ -4,18 +4,7 @@
 
 static void credit_all_threads(void *state, const struct work *work) {
     (void)state;
-    const struct scope *scope = work->call ? work->call->scope : NULL;
-    const struct event *event = &work->event;
-    for (size_t i = 0; scope && event->shape->is_selected && i < scope->count; i++) {
-        struct range *range = scope->ranges[i];
-        if (!range_holds(range, &work->call->event))
-            continue;
-        cover_add(&range->work, event->start_ns, event->end_ns);
-        if (i >= scope->own_count)
-            cover_add(&range->other_threads_work, event->start_ns, event->end_ns);
-        if (event->shape->role == ROLE_COMMUNICATION)
-            cover_add(&range->communication, event->start_ns, event->end_ns);
-    }
+    work_credit_ranges(work);
 }
 
 static void credit_own_thread(void *state, const struct work *work) {
@@ -76,7 +65,7 @@ static void add_projection(void *tallies, const struct range *range) {
 
 static struct listener crediting(unsigned kinds, void (*credit)(void *, const struct work *),
                                  void (*on_range_done)(void *, const struct range *)) {
-    return (struct listener){.kinds = kinds | CALLS | RANGES,
+    return (struct listener){.kinds = kinds | (kinds ? CALLS : 0) | RANGES,
                              .needs_scopes = true,
                              .on_work = credit,
                              .on_range_done = on_range_done};
@@ -124,7 +113,7 @@ bool analyse_steps(struct analysis *analysis, unsigned kinds) {
     struct listener listener = crediting(kinds, credit_all_threads, add_step);
     listener.state = &steps;
     bool ok = insert && timeline_walk(analysis, &listener) && steps.ok;
-    if (ok && !steps.has_any)
+    if (ok && kinds && !steps.has_any)
         say("no NVTX range repeats; put one around each step of the loop");
     sqlite3_finalize(insert);
     return ok;

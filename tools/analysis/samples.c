@@ -74,6 +74,15 @@ struct percentile samples_percentile(const struct samples *samples, double perce
     return result;
 }
 
+double samples_capped_mean(const struct samples *samples, double cap) {
+    if ((double)samples->max <= cap)
+        return (double)samples->total / (double)samples->count;
+    double total = 0;
+    for (int64_t i = 0; i < samples->count; i++)
+        total += (double)value_at(samples, i) < cap ? (double)value_at(samples, i) : cap;
+    return total / (double)samples->count;
+}
+
 double samples_deviation(const struct samples *samples) {
     double mean = (double)samples->total / (double)samples->count, squares = 0;
     for (int64_t i = 0; i < samples->count; i++) {

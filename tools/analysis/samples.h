@@ -32,6 +32,7 @@ struct percentile {
 
 // These need at least one sample.
 struct percentile samples_percentile(const struct samples *samples, double percent);
+double samples_capped_mean(const struct samples *samples, double cap);
 double samples_deviation(const struct samples *samples); // Of a sample: over count - 1.
 
 #endif

@@ -7,6 +7,8 @@
 
 enum { CACHE_BITS = 12, MAX_WORDS = 8 };
 
+static const char *const STATISTICS[] = {"count", "total", "min", "max", "mean", "median", "p95", "p99", "deviation", "usual"};
+
 struct words {
     size_t count;
     struct word {
@@ -21,6 +23,10 @@ struct tallies {
     struct words keys, measures;
     struct tally *all, *recent[1 << CACHE_BITS];
 };
+
+static size_t statistic_count(const struct word *measure) {
+    return measure->is_starred ? COUNT_OF(STATISTICS) : 4;
+}
 
 static struct words split(const char *text) {
     struct words words = {0};
@@ -58,14 +64,12 @@ struct tally *tallies_find(struct tallies *tallies, struct tally_key key) {
 }
 
 static sqlite3_stmt *create_table(const struct tallies *tallies, sqlite3 *database) {
-    static const char *const STATISTICS[] = {"count",  "total", "min", "max",      "mean",
-                                             "median", "p95",   "p99", "deviation"};
     sqlite3_str *columns = sqlite3_str_new(NULL);
     for (const struct word *key = tallies->keys.items; key->text; key++)
         sqlite3_str_appendf(columns, ", %.*s INTEGER", key->length, key->text);
     for (size_t i = 0; i < tallies->measures.count; i++) {
         const struct word *measure = &tallies->measures.items[i];
-        for (size_t j = 0; j < (measure->is_starred ? COUNT_OF(STATISTICS) : 4); j++)
+        for (size_t j = 0; j < (statistic_count(measure)); j++)
             sqlite3_str_appendf(columns, ", %.*s_%s", measure->length, measure->text,
                                 STATISTICS[j]);
     }
@@ -92,9 +96,11 @@ static void bind_measure(sqlite3_stmt *insert, int column, const struct samples 
         return;
     sqlite3_bind_double(insert, column++, (double)samples->total / (double)samples->count);
     sqlite3_bind_double(insert, column++, percentile_of(samples, 50));
-    sqlite3_bind_double(insert, column++, percentile_of(samples, 95));
+    double p95 = percentile_of(samples, 95);
+    sqlite3_bind_double(insert, column++, p95);
     sqlite3_bind_double(insert, column++, percentile_of(samples, 99));
-    sqlite3_bind_double(insert, column, samples_deviation(samples));
+    sqlite3_bind_double(insert, column++, samples_deviation(samples));
+    sqlite3_bind_double(insert, column, samples_capped_mean(samples, 2 * p95));
 }
 
 static bool save(const struct tallies *tallies, const struct tally *tally, sqlite3_stmt *insert) {
@@ -104,7 +110,7 @@ static bool save(const struct tallies *tallies, const struct tally *tally, sqlit
         sqlite3_bind_int64(insert, column++, tally->key.parts[i]);
     for (size_t i = 0; i < tallies->measures.count; i++) {
         bind_measure(insert, column, &tally->measures[i]);
-        column += tallies->measures.items[i].is_starred ? 9 : 4;
+        column += (int)statistic_count(&tallies->measures.items[i]);
     }
     return sql_step_once(insert);
 }

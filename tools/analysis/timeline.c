@@ -154,3 +154,18 @@ bool timeline_tally(struct analysis *analysis, struct listener listener, struct 
     bool ok = timeline_walk(analysis, &listener);
     return tallies_finish(tallies, analysis->database) && ok;
 }
+
+void work_credit_ranges(const struct work *work) {
+    const struct scope *scope = work->call ? work->call->scope : NULL;
+    const struct event *event = &work->event;
+    for (size_t i = 0; scope && event->shape->is_selected && i < scope->count; i++) {
+        struct range *range = scope->ranges[i];
+        if (!range_holds(range, &work->call->event))
+            continue;
+        cover_add(&range->work, event->start_ns, event->end_ns);
+        if (i >= scope->own_count)
+            cover_add(&range->other_threads_work, event->start_ns, event->end_ns);
+        if (event->shape->role == ROLE_COMMUNICATION)
+            cover_add(&range->communication, event->start_ns, event->end_ns);
+    }
+}

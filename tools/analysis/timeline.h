@@ -38,6 +38,9 @@ struct timeline *timeline_open(struct analysis *analysis, const struct listener 
 bool timeline_next(struct timeline *timeline, struct work *work);
 bool timeline_close(struct timeline *timeline); // Returns whether all went well.
 
+// Adds it to the covers of each range that its call counts in. It needs scopes.
+void work_credit_ranges(const struct work *work);
+
 static inline bool work_has_traced_call(const struct work *work) {
     return work->call && work->call->event.start_ns != NO_TIME;
 }

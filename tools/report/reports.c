@@ -1,5 +1,6 @@
 #include "reports.h"
 
+#include "analysis/groups.h"
 #include "embed.h"
 
 #include <strings.h>
@@ -14,9 +15,6 @@ EMBED(ADVICE_SQL, "tools/report/sql/advice.sql");
 EMBED(SUMMARY_SQL, "tools/report/sql/summary.sql");
 EMBED(NSYS_SQL, "tools/report/sql/nsys.sql");
 EMBED(NSYS_TRACE_SQL, "tools/report/sql/nsys_trace.sql");
-
-#define KERNEL_FACT(column) ", (SELECT " column " FROM kernel_shapes WHERE id = s.id)"
-#define COPY_FACT(column) ", (SELECT " column " FROM memcpy_shapes WHERE kind = 1 AND id = s.id)"
 
 // What Nsight Systems counts: no whole graphs.
 enum { OPERATIONS = KERNELS | COPIES };
@@ -42,10 +40,9 @@ static const struct report REPORTS[] = {
      analyse_durations, KERNELS | WHOLE_GRAPHS, KERNELS | WHOLE_GRAPHS, "%s", .scripts = {WORK_SQL}},
     {"kernel_shapes", "Kernel times by name and launch shape",
      analyse_durations, KERNELS, KERNELS,
-     "%s" KERNEL_FACT("json_array(grid_x, grid_y, grid_z, block_x, block_y, block_z, registers,"
-                      " static_shared_bytes + dynamic_shared_bytes)"), .scripts = {WORK_SQL}},
+     "%s, " BY_LAUNCH_SHAPE, .scripts = {WORK_SQL}},
     {"copies", "Copies and memsets by direction and kind of memory, with bandwidth",
-     analyse_durations, COPIES, COPIES, "%s" COPY_FACT("src_kind") COPY_FACT("dst_kind"),
+     analyse_durations, COPIES, COPIES, "%s, " BY_MEMORY_KINDS,
      .scripts = {WORK_SQL}},
     {"calls", "CUDA API calls by name",
      analyse_durations, CALLS, CALLS, "%s", .scripts = {WORK_SQL}},

@@ -1,4 +1,4 @@
-#include "typed_sql.h"
+#include "typed_text.h"
 
 #include "failure.h"
 
@@ -7,32 +7,34 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_SQL_BYTES (16 * MIB)
+#define MAX_TEXT_BYTES (16 * MIB)
 
-char *typed_sql_read(const char *path) {
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+char *typed_text_read(const char *path) {
     bool is_stdin = !path || strcmp(path, "-") == 0;
     FILE *file = is_stdin ? stdin : fopen(path, "re");
-    char *sql = need(malloc(MAX_SQL_BYTES + 2));
-    size_t bytes = file ? fread(sql, 1, MAX_SQL_BYTES + 1, file) : 0;
-    sql[bytes] = '\0';
+    char *text = need(malloc(MAX_TEXT_BYTES + 2));
+    size_t bytes = file ? fread(text, 1, MAX_TEXT_BYTES + 1, file) : 0;
+    text[bytes] = '\0';
+    if (starts_with(text, "\uFEFF"))
+        memset(text, ' ', strlen("\uFEFF"));
     const char *fault = NULL;
     if (!file || ferror(file))
         fault = strerror(errno);
-    else if (strlen(sql) < bytes)
+    else if (strlen(text) < bytes)
         fault = "it is not UTF-8 text; if it is UTF-16, save it as UTF-8";
-    else if (bytes > MAX_SQL_BYTES)
+    else if (bytes > MAX_TEXT_BYTES)
         fault = "it is over 16 MiB";
     if (file && !is_stdin)
         fclose(file);
     if (!fault)
-        return sql;
-    say("cannot read SQL from %s: %s", is_stdin ? "stdin" : path, fault);
-    free(sql);
+        return text;
+    say("cannot read %s: %s", is_stdin ? "stdin" : path, fault);
+    free(text);
     return NULL;
-}
-
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 // Returns the length of the quoted text or comment that `sql` starts with, or 0.

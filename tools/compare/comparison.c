@@ -1,0 +1,86 @@
+#include "comparison.h"
+
+#include "analysis/labels.h"
+#include "embed.h"
+#include "sql_functions.h"
+#include "units.h"
+
+#include <string.h>
+
+EMBED(RUNS_SQL, "tools/compare/runs.sql");
+EMBED(WORDS_SQL, "tools/compare/words.sql");
+EMBED(SOUNDNESS_SQL, "tools/compare/soundness.sql");
+EMBED(CHANGES_SQL, "tools/compare/changes.sql");
+
+static const char FIND_FAULT_SQL[] =
+    "SELECT CASE WHEN NOT json_valid(?1) THEN 'it is not whole JSON, as after a cut or a merge conflict'"
+    " WHEN json_extract(?1, '$[0].gputap_baseline') > 1 THEN 'it is from a newer gputap'"
+    " WHEN json_extract(?1, '$[0].gputap_baseline') IS NOT 1 OR NOT ifnull(json_type(?1, '$[0].steps') IN ('real', 'integer')"
+    "  AND json_extract(?1, '$[0].steps') > 0, 0) THEN 'its first entry is not that of a baseline'"
+    " ELSE (SELECT printf('its entry %d is not one of a baseline', key + 1) FROM json_each(?1) e WHERE key > 0 AND CASE"
+    "  WHEN type != 'object' THEN 1 ELSE json_type(value, '$.name') IS NOT 'text' OR ifnull(json_extract(value, '$.kind'), 0) NOT IN"
+    "  ('kernel', 'collective', 'copy', 'memset', 'migration', 'sync', 'allocation', 'range', 'total')"
+    "  OR EXISTS (SELECT 1 FROM json_each(e.value) WHERE key NOT IN ('kind', 'name', 'shape') AND (type NOT IN ('integer', 'real')"
+    "   OR key NOT IN ('events', 'ns', 'bytes', 'registers', 'local_bytes', 'host_ns', 'syncs', 'pageable_copies', 'allocations')))"
+    "  END) END";
+
+bool comparison_matches(const char *section, const char *pattern, const char *name) {
+    struct filter filter = {.range = pattern, .name = pattern};
+    return (strcmp(section, "range") == 0 ? filter_takes_range : filter_takes_name)(&filter, name);
+}
+
+static const char *text_of(sqlite3_value *value) {
+    const char *text = (const char *)sqlite3_value_text(value);
+    return text ? text : "";
+}
+
+static void matches(sqlite3_context *context, int count, sqlite3_value **values) {
+    (void)count;
+    sqlite3_result_int(context, comparison_matches(text_of(values[0]), text_of(values[1]), text_of(values[2])));
+}
+
+// A unit may start with "ns" or "bytes", which then scale.
+static void quantity(sqlite3_context *context, int count, sqlite3_value **values) {
+    (void)count;
+    if (sqlite3_value_type(values[0]) == SQLITE_NULL || sqlite3_value_type(values[1]) == SQLITE_NULL) {
+        sqlite3_result_value(context, values[0]);
+        return;
+    }
+    double number = sqlite3_value_double(values[0]);
+    const char *unit = text_of(values[1]);
+    char *text;
+    if (strncmp(unit, "ns", strlen("ns")) == 0)
+        text = sqlite3_mprintf("%s%s", units_time(number).text, unit + strlen("ns"));
+    else if (strncmp(unit, "bytes", strlen("bytes")) == 0)
+        text = sqlite3_mprintf("%s%s", units_bytes(number).text, unit + strlen("bytes"));
+    else
+        text = sqlite3_mprintf(number < 1000 ? "%.3g%s%s" : "%.0f%s%s", number, *unit ? " " : "", unit);
+    sqlite3_result_text(context, need(text), -1, sqlite3_free);
+}
+
+sqlite3 *comparison_create(void) {
+    sqlite3 *database;
+    need(sqlite3_open(":memory:", &database) == SQLITE_OK ? database : NULL);
+    labels_add_functions(database);
+    sqlite3_create_function(database, "matches", 3, SQLITE_UTF8, NULL, matches, NULL, NULL);
+    sqlite3_create_function(database, "quantity", 2, SQLITE_UTF8, NULL, quantity, NULL, NULL);
+    if (sql_functions_add(database) && sql_run(database, RUNS_SQL) && sql_run(database, WORDS_SQL))
+        return database;
+    sqlite3_close(database);
+    return NULL;
+}
+
+bool comparison_add_run(sqlite3 *comparison, const char *path, char *profile) {
+    char *fault = profile ? sql_text(comparison, FIND_FAULT_SQL, profile) : NULL;
+    bool ok = fault && (!*fault || fail("cannot read %s: %s", path, fault)) &&
+              sql_run_format(comparison, "INSERT INTO profiles SELECT count(*), %Q, %Q FROM runs", path, profile);
+    sqlite3_free(fault);
+    free(profile);
+    return ok;
+}
+
+bool comparison_judge(sqlite3 *comparison) {
+    int64_t run_count;
+    return sql_run(comparison, SOUNDNESS_SQL) && sql_value(comparison, &run_count, "SELECT count(*) FROM runs") &&
+           (run_count < 2 || sql_run(comparison, CHANGES_SQL));
+}

@@ -1,0 +1,47 @@
+#include "profile.h"
+
+#include "analysis/analyses.h"
+#include "analysis/groups.h"
+#include "embed.h"
+#include "sql_functions.h"
+#include "trace.h"
+#include "typed_text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+EMBED(STEPS_SQL, "tools/report/sql/steps.sql");
+EMBED(STEADY_STARTS_SQL, "tools/compare/steady_starts.sql");
+EMBED(PROFILE_SQL, "tools/compare/profile.sql");
+
+char *profile_of_trace(sqlite3 *trace) {
+    struct analysis *analysis = analysis_open(trace, &FILTER_NONE, 0);
+    bool ok = analysis && sql_functions_add(trace) && analyse_steps(analysis, 0) && sql_run(trace, STEPS_SQL) &&
+              sql_run(trace, STEADY_STARTS_SQL) &&
+              analysis_group(analysis, GPU_WORK | CALLS, "same_name, " BY_LAUNCH_SHAPE ", " BY_MEMORY_KINDS) &&
+              analyse_steady_state(analysis, GPU_WORK) && analyse_memory(analysis, 0) && sql_run(trace, PROFILE_SQL);
+    analysis_close(analysis);
+    char *text = ok ? sql_text(trace, "SELECT * FROM profile", NULL) : NULL;
+    char *copy = text ? need(strdup(text)) : NULL;
+    sqlite3_free(text);
+    return copy;
+}
+
+static bool is_baseline_file(const char *path) {
+    char start[256] = "";
+    FILE *file = fopen(path, "re");
+    size_t bytes = file ? fread(start, 1, sizeof start, file) : 0;
+    if (file)
+        fclose(file);
+    bool is_utf16 = memcmp(start, "\xFF\xFE", 2) == 0; // To be refused as that.
+    return is_utf16 || memmem(start, bytes, "gputap_baseline", strlen("gputap_baseline"));
+}
+
+char *profile_of_file(const char *path) {
+    if (is_baseline_file(path))
+        return typed_text_read(path);
+    sqlite3 *trace = trace_open_to_read(path);
+    char *text = trace ? profile_of_trace(trace) : NULL;
+    sqlite3_close(trace);
+    return text;
+}

@@ -1,0 +1,21 @@
+-- Judges the new run by the rules that have a pattern or a limit. rules.c does `present` and SQL.
+
+CREATE TABLE rule_values AS
+SELECT r.*, count(m.name) AS match_count, CASE key
+    WHEN 'max_time' THEN max(ns / count)
+    WHEN 'max_time_per_step' THEN total(ns)
+    WHEN 'max_count_per_step' THEN total(count)
+    WHEN 'max_host_time' THEN max(host_ns)
+    WHEN 'max_peak_memory' THEN max(bytes)
+    WHEN 'forbid' THEN total(CASE text WHEN 'sync' THEN syncs WHEN 'pageable_copy' THEN pageable_copies ELSE allocations END)
+    END AS value
+FROM rules r LEFT JOIN metrics m ON run = 0 AND CASE section
+    WHEN 'trace' THEN kind = 'total' AND m.name = 'peak memory'
+    WHEN 'range' THEN kind = 'range' AND matches(section, pattern, m.name)
+    ELSE kind IN ('kernel', 'collective') AND matches(section, pattern, m.name) END
+WHERE key NOT IN ('present', 'allow_losses', 'query', 'expect') GROUP BY r.rowid;
+
+INSERT INTO results
+SELECT iif(value > number * 1.000001, 'fail', 'pass'), 'rule', trim(section || ' ' || pattern), key || iif(key = 'forbid', ' ' || text, ''),
+    CASE WHEN key GLOB '*time*' THEN 'ns' WHEN key GLOB '*memory' THEN 'bytes' ELSE '' END, number, value, NULL, NULL, line
+FROM rule_values WHERE key != 'tolerance' AND match_count > 0;

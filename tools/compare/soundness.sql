@@ -1,0 +1,16 @@
+-- What each run is made of, and whether it can be trusted.
+
+INSERT INTO results (status, kind, name, change)
+SELECT iif(EXISTS (SELECT 1 FROM rules WHERE key = 'allow_losses' AND number), 'note', 'fail'), 'trace', path,
+    printf('is incomplete (%s)', replace(losses, ',', ', '))
+FROM runs WHERE losses IS NOT NULL
+UNION ALL
+SELECT 'fail', 'trace', path, 'has no GPU work' FROM runs
+WHERE run NOT IN (SELECT run FROM metrics WHERE kind IN ('kernel', 'collective', 'copy', 'memset'))
+UNION ALL
+SELECT 'note', 'trace', path,
+    CASE WHEN step_range IS NOT NULL THEN printf('has %g steps of "%s"', steps, step_range)
+        WHEN steps > 1 THEN printf('has no repeating range, and about %g steps by its kernels', steps)
+        ELSE 'has no steps, and counts as one' END
+    || iif(left_out_percent > 0, printf('; warm-up, with %d%% of the GPU''s work, is left out', left_out_percent), '')
+FROM runs;

@@ -1,0 +1,66 @@
+#include "user_sql.h"
+
+#include "nsys_names.h"
+#include "sql.h"
+#include "sql_functions.h"
+#include "typed_text.h"
+
+static const char READS_ONLY[] =
+    "only a statement that reads, such as SELECT, or that makes something TEMP can be run";
+
+static bool report_sql_error(sqlite3 *database) {
+    int code = sqlite3_errcode(database);
+    if (code == SQLITE_AUTH || code == SQLITE_READONLY)
+        return fail("%s", READS_ONLY);
+    return code == SQLITE_ERROR || code == SQLITE_CONSTRAINT || code == SQLITE_MISMATCH
+               ? fail("error in the SQL: %s", sqlite3_errmsg(database))
+               : fail_database(database);
+}
+
+// The connection is read-only, but ATTACH, and so VACUUM INTO, can create files.
+static int authorize(void *unused, int action, const char *first, const char *second,
+                     const char *schema, const char *view) {
+    (void)unused, (void)first, (void)second, (void)schema, (void)view;
+    return action == SQLITE_ATTACH || action == SQLITE_TRANSACTION ? SQLITE_DENY : SQLITE_OK;
+}
+
+static bool has_statement(sqlite3 *database, const char *sql) {
+    sqlite3_stmt *next = NULL;
+    bool has = sqlite3_prepare_v2(database, sql, -1, &next, NULL) != SQLITE_OK || next;
+    sqlite3_finalize(next);
+    return has;
+}
+
+static bool prepare_query(sqlite3 *database, const char *sql, sqlite3_stmt **query) {
+    sqlite3_set_authorizer(database, authorize, NULL);
+    for (bool is_first = true;; is_first = false) {
+        if (sqlite3_prepare_v2(database, sql, -1, query, &sql) != SQLITE_OK)
+            return report_sql_error(database);
+        if (!*query)
+            return fail(is_first ? "the SQL holds no statement" : "the SQL must end with a query");
+        if (sqlite3_column_count(*query) > 0)
+            break;
+        if (sqlite3_step(*query) != SQLITE_DONE)
+            return report_sql_error(database);
+        sqlite3_finalize(*query);
+    }
+    if (!sqlite3_stmt_readonly(*query))
+        return fail("%s", READS_ONLY);
+    return !has_statement(database, sql) ||
+           fail("the SQL goes on after its first query; run one at a time");
+}
+
+sqlite3_stmt *user_sql_prepare(sqlite3 *trace, char *sql) {
+    typed_sql_clean(sql);
+    sqlite3_stmt *query = NULL;
+    if (sql_run(trace, "PRAGMA cache_size = -32768") && sql_functions_add(trace) && nsys_names_provide(trace, sql) &&
+        prepare_query(trace, sql, &query))
+        return query;
+    sqlite3_finalize(query);
+    return NULL;
+}
+
+bool user_sql_finish(sqlite3_stmt *query) {
+    sqlite3 *trace = sqlite3_db_handle(query);
+    return sqlite3_finalize(query) == SQLITE_OK || report_sql_error(trace);
+}

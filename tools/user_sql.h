@@ -1,0 +1,14 @@
+// Runs SQL that a user wrote on a trace, with gputap's functions and Nsight Systems' tables.
+#ifndef TOOLS_USER_SQL_H
+#define TOOLS_USER_SQL_H
+
+#include <sqlite3.h>
+#include <stdbool.h>
+
+// Runs the statements before the query, and returns that; or NULL. Once for a connection.
+sqlite3_stmt *user_sql_prepare(sqlite3 *trace, char *sql);
+
+// Finalizes it, and returns whether all went well.
+bool user_sql_finish(sqlite3_stmt *query);
+
+#endif
