@@ -15,7 +15,8 @@ struct arguments {
 };
 
 static const struct argp_option OPTIONS[] = {
-    {"baseline", 'b', "FILE", 0, "A trace or baseline file of a good run; give several to learn their noise", 0},
+    {"baseline", 'b', "FILE", 0,
+     "A trace or baseline file of a good run; give several to learn their noise", 0},
     {"rules", KEY_RULES, "FILE", 0, "Budgets, tolerances and other rules", 0},
     {"format", KEY_FORMAT, VERDICT_WORDS, 0, "How to print the result (default: text)", 0},
     {0},
@@ -61,7 +62,8 @@ static bool judge(sqlite3 *comparison, const struct arguments *arguments) {
     ARRAY_EACH (path, arguments->baselines)
         if (!comparison_add_run(comparison, *path, profile_of_file(*path)))
             return false;
-    return (!arguments->rules || rules_judge(comparison, arguments->rules, arguments->new)) && comparison_judge(comparison);
+    return (!arguments->rules || rules_judge(comparison, arguments->rules, arguments->new)) &&
+           comparison_judge(comparison);
 }
 
 int check_main(int argc, char **argv) {
@@ -69,7 +71,8 @@ int check_main(int argc, char **argv) {
     argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
     sqlite3 *comparison = comparison_create();
     int64_t fails = 0;
-    bool ok = comparison && judge(comparison, &arguments) && verdict_print(comparison, arguments.format, stdout) &&
+    bool ok = comparison && judge(comparison, &arguments) &&
+              verdict_print(comparison, arguments.format, stdout) &&
               sql_value(comparison, &fails, "SELECT count(*) FROM results WHERE status = 'fail'");
     sqlite3_close(comparison);
     free(arguments.baselines.items);

@@ -26,17 +26,21 @@ static const struct argp ARGP = {
     .parser = parse,
     .args_doc = "BASE NEW",
     .children = (const struct argp_child[]){{.argp = &FORMAT_ARGP}, {0}},
-    .doc = "List what changed between two runs by more than its noise, by its effect on the time of a step.\v"
-           "Each is a trace or a baseline file. Warm-up is left out. docs/regressions.md has the details.",
+    .doc = "List what changed between two runs by more than its noise, by its effect on the time "
+           "of a step.\v"
+           "Each is a trace or a baseline file. Warm-up is left out. docs/regressions.md has the "
+           "details.",
 };
 
 int diff_main(int argc, char **argv) {
     struct arguments arguments = {0};
     argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
     sqlite3 *comparison = comparison_create();
-    bool ok = comparison && comparison_add_run(comparison, arguments.new, profile_of_file(arguments.new)) &&
+    bool ok = comparison &&
+              comparison_add_run(comparison, arguments.new, profile_of_file(arguments.new)) &&
               comparison_add_run(comparison, arguments.base, profile_of_file(arguments.base)) &&
-              comparison_judge(comparison) && verdict_print_changes(comparison, arguments.format, stdout);
+              comparison_judge(comparison) &&
+              verdict_print_changes(comparison, arguments.format, stdout);
     sqlite3_close(comparison);
     return ok ? 0 : EXIT_ERROR;
 }

@@ -25,7 +25,9 @@ static const struct argp_option OPTIONS[] = {
 static error_t parse(int key, char *argument, struct argp_state *state) {
     struct arguments *arguments = state->input;
     if (key == KEY_FORMAT)
-        arguments->write = shared_options_choose(state, "--format", EXPORT_WORDS, argument) == 0 ? export_nsys : export_baseline;
+        arguments->write = shared_options_choose(state, "--format", EXPORT_WORDS, argument) == 0
+                               ? export_nsys
+                               : export_baseline;
     else if (key == 'o')
         arguments->output.path = argument;
     else if (key == 'f')
@@ -50,7 +52,8 @@ static const struct argp ARGP = {
     .doc =
         "Write a trace for other tools.\v"
         "The format nsys is a SQLite export of Nsight Systems, which `nsys stats`, `nsys analyze` "
-        "and scripts for such files read. The format baseline is a small text file that `check` and `diff` take in place of the trace.\n\n"
+        "and scripts for such files read. The format baseline is a small text file that `check` "
+        "and `diff` take in place of the trace.\n\n"
         "Example:\n"
         "  gputap export trace.db --format nsys -o trace.sqlite",
 };

@@ -35,7 +35,7 @@ static void print_help(FILE *out) {
           "  gputap query trace.db 'select name, sum(duration_ns) from kernels group by 1'\n\n"
           "`gputap COMMAND --help` describes a command, and `gputap --version` this build.\n"
           "Exit status: 0 for success, 1 for a failed check, 2 for an error; `record`\n"
-"returns the program's own.\n",
+          "returns the program's own.\n",
           out);
 }
 

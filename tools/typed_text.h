@@ -6,8 +6,8 @@
 // mark becomes spaces.
 char *typed_text_read(const char *path);
 
-// For SQL. Outside quotes, makes spaces of byte-order marks and no-break spaces, which SQLite would take for
-// part of a name, and newlines of carriage returns, which would not end a comment.
+// For SQL. Outside quotes, makes spaces of byte-order marks and no-break spaces, which SQLite would
+// take for part of a name, and newlines of carriage returns, which would not end a comment.
 void typed_sql_clean(char *sql);
 
 #endif

@@ -50,7 +50,8 @@ static bool parse(const char *text, const char *words, const double *factors, in
 }
 
 bool units_parse_time(const char *text, int64_t *ns) {
-    return parse(text, "ns|us|\u00B5s|\u03BCs|ms|s|min", (const double[]){1, 1e3, 1e3, 1e3, 1e6, 1e9, 60e9}, ns);
+    return parse(text, "ns|us|\u00B5s|\u03BCs|ms|s|min",
+                 (const double[]){1, 1e3, 1e3, 1e3, 1e6, 1e9, 60e9}, ns);
 }
 
 bool units_parse_bytes(const char *text, int64_t *bytes) {

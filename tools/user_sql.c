@@ -53,8 +53,8 @@ static bool prepare_query(sqlite3 *database, const char *sql, sqlite3_stmt **que
 sqlite3_stmt *user_sql_prepare(sqlite3 *trace, char *sql) {
     typed_sql_clean(sql);
     sqlite3_stmt *query = NULL;
-    if (sql_run(trace, "PRAGMA cache_size = -32768") && sql_functions_add(trace) && nsys_names_provide(trace, sql) &&
-        prepare_query(trace, sql, &query))
+    if (sql_run(trace, "PRAGMA cache_size = -32768") && sql_functions_add(trace) &&
+        nsys_names_provide(trace, sql) && prepare_query(trace, sql, &query))
         return query;
     sqlite3_finalize(query);
     return NULL;

@@ -82,4 +82,11 @@ def measure(large_events, folder):
     print(
         f"\nThe million kernels take {exporting:.1f} s to export and {importing:.1f} s to import."
     )
+    checks = (
+        cost(GPUTAP, "check", t, "-b", t, repeats=n)[0]
+        for t, n in ((usual, 5), (million, 3), (large, 1))
+    )
+    print(
+        "`check` on two traces of each size takes {:.2f} s, {:.2f} s and {:.1f} s.".format(*checks)
+    )
     large.unlink()

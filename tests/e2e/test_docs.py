@@ -40,3 +40,9 @@ def test_the_tutorial_shows_what_the_commands_print():
     shown = re.findall(r"^    (?!\$|\.\.\.|.* ms a step)(.+)", page, re.M)
     assert len(shown) > 20
     assert [line for line in shown if line not in output.splitlines()] == []
+
+
+def test_the_example_of_rules_passes():
+    (rules,) = re.findall(r"```ini\n(.*?)```", (ROOT / "docs/regressions.md").read_text(), re.S)
+    trace = recorded("pinned_training").path
+    assert "8 rules passed" in gputap("check", trace, "-b", trace, "--rules=-", input=rules).stdout

@@ -11,7 +11,9 @@ enum { KEY_FROM = 0x2000, KEY_TO, KEY_RANGE, KEY_PROCESS, KEY_DEVICE, KEY_NAME }
 static int64_t parse_time(struct argp_state *state, const char *option, const char *text) {
     int64_t ns = 0;
     if (!units_parse_time(text, &ns))
-        argp_error(state, "%s takes a time with its unit, such as 1.5s, 20ms, 300us or 75ns; not '%s'", option, text);
+        argp_error(state,
+                   "%s takes a time with its unit, such as 1.5s, 20ms, 300us or 75ns; not '%s'",
+                   option, text);
     return ns;
 }
 

@@ -1,5 +1,5 @@
-// What a program does once it has warmed up, for comparing one run with another. Work counts by when
-// it was launched, so that a deep queue does not blur the line.
+// What a program does once it has warmed up, for comparing one run with another. Work counts by
+// when it was launched, so that a deep queue does not blur the line.
 #include "analyses.h"
 #include "timeline.h"
 
@@ -25,9 +25,11 @@ struct steady_state {
 
 static void add_lives(void *opaque, struct slice *slice) {
     struct steady_state *state = opaque;
-    for (const struct event *kernel = slice->events; kernel < slice->events + slice->count; kernel++) {
+    for (const struct event *kernel = slice->events; kernel < slice->events + slice->count;
+         kernel++) {
         struct process *process = &state->processes[kernel->shape->process];
-        struct samples *measures = tally_of(state->lives, kernel->shape->process, kernel->shape->name_key)->measures;
+        struct samples *measures =
+            tally_of(state->lives, kernel->shape->process, kernel->shape->name_key)->measures;
         samples_count(&measures[0], kernel->end_ns - kernel->start_ns);
         samples_count(&measures[1], kernel->correlation_id);
         samples_add(&process->correlation_ids, kernel->correlation_id);
@@ -42,15 +44,17 @@ static bool infer_warm_up(struct analysis *analysis, struct steady_state *state)
     bool ok = reader && slice_reader_scan(reader, KERNELS, add_lives, state);
     slice_reader_close(reader);
     ok = tallies_finish(state->lives, analysis->database) && ok &&
-         sql_run(analysis->database, "CREATE INDEX temp.kernel_lives_by_process ON kernel_lives (process_id)");
+         sql_run(analysis->database,
+                 "CREATE INDEX temp.kernel_lives_by_process ON kernel_lives (process_id)");
     for (uint32_t id = 0; id < analysis->process_count; id++) {
         struct process *process = &state->processes[id];
         const struct samples *ids = &process->correlation_ids;
         if (ok && ids->count > 0)
-            ok = sql_call(analysis->database, &process->after_correlation_id,
-                          "SELECT max(correlation_max) FROM kernel_lives WHERE process_id = ?"
-                          " AND correlation_max < ? AND ns_count < ? / 10.0 AND ns_total < ? / 20.0",
-                          id, samples_percentile(ids, 50).below, ids->count, process->kernel_ns);
+            ok =
+                sql_call(analysis->database, &process->after_correlation_id,
+                         "SELECT max(correlation_max) FROM kernel_lives WHERE process_id = ?"
+                         " AND correlation_max < ? AND ns_count < ? / 10.0 AND ns_total < ? / 20.0",
+                         id, samples_percentile(ids, 50).below, ids->count, process->kernel_ns);
         free(ids->values);
     }
     return ok;
@@ -64,7 +68,8 @@ static bool find_warm_up(struct analysis *analysis, struct steady_state *state) 
         state->processes[id] = (struct process){first_ns, .after_correlation_id = RECORD_NULL};
     if (first_ns == RECORD_NULL)
         return infer_warm_up(analysis, state);
-    sqlite3_stmt *row = sql_prepare(analysis->database, "SELECT process_id, start_ns FROM steady_starts");
+    sqlite3_stmt *row =
+        sql_prepare(analysis->database, "SELECT process_id, start_ns FROM steady_starts");
     while (sqlite3_step(row) == SQLITE_ROW)
         if ((uint64_t)sqlite3_column_int64(row, 0) < analysis->process_count)
             state->processes[sqlite3_column_int64(row, 0)].from_ns = sqlite3_column_int64(row, 1);
@@ -83,7 +88,8 @@ static void add_habit(const struct steady_state *state, const struct call *call,
         samples_count(tally_of(state->calls, call->event.shape->group)->measures, ns);
     for (size_t i = 0; call->scope && i < call->scope->count; i++)
         if (range_holds(call->scope->ranges[i], &call->event))
-            samples_count(tally_of(state->habits, call->scope->ranges[i]->label->group, habit)->measures, ns);
+            samples_count(
+                tally_of(state->habits, call->scope->ranges[i]->label->group, habit)->measures, ns);
 }
 
 static void add_work(void *opaque, const struct work *work) {
@@ -102,7 +108,8 @@ static void add_work(void *opaque, const struct work *work) {
     samples_count(&measures[1], event->shape->bytes);
     if (call && event->shape->is_pageable)
         add_habit(state, call, HABIT_PAGEABLE_COPY);
-    if (call && event->shape->is_read_back && (call->event.shape->is_blocking || event->shape->is_pageable))
+    if (call && event->shape->is_read_back &&
+        (call->event.shape->is_blocking || event->shape->is_pageable))
         add_habit(state, call, HABIT_SYNC);
 }
 
@@ -127,16 +134,20 @@ bool analyse_steady_state(struct analysis *analysis, unsigned kinds) {
                                  new_items(struct gpu, analysis->device_count),
                                  .work = tallies_create("steady_work", "shape", "ns* bytes"),
                                  .calls = tallies_create("steady_calls", "shape", "ns"),
-                                 .ranges = tallies_create("steady_ranges", "label_id", "host* busy*"),
+                                 .ranges =
+                                     tallies_create("steady_ranges", "label_id", "host* busy*"),
                                  .habits = tallies_create("range_habits", "label_id habit", "ns")};
-    sqlite3_stmt *insert = sql_create_rows(database, "steady_gpus", "device_id INTEGER, busy_ns, span_ns, left_out_ns");
+    sqlite3_stmt *insert = sql_create_rows(database, "steady_gpus",
+                                           "device_id INTEGER, busy_ns, span_ns, left_out_ns");
     bool ok = insert && find_warm_up(analysis, &state) &&
-              timeline_walk(analysis, &(struct listener){&state, kinds | CALLS | RANGES, .needs_scopes = true,
-                                                         .on_work = add_work, .on_call_done = add_call,
-                                                         .on_range_done = add_range});
+              timeline_walk(analysis,
+                            &(struct listener){&state, kinds | CALLS | RANGES, .needs_scopes = true,
+                                               .on_work = add_work, .on_call_done = add_call,
+                                               .on_range_done = add_range});
     for (uint32_t device = 0; ok && device < analysis->device_count; device++) {
         const struct gpu *gpu = &state.gpus[device];
-        ok = gpu->work.count == 0 || sql_step(insert, device, gpu->work.busy_ns, cover_span_ns(&gpu->work), gpu->left_out_ns);
+        ok = gpu->work.count == 0 || sql_step(insert, device, gpu->work.busy_ns,
+                                              cover_span_ns(&gpu->work), gpu->left_out_ns);
     }
     sqlite3_finalize(insert);
     struct tallies *all[] = {state.work, state.calls, state.ranges, state.habits};

@@ -7,7 +7,8 @@
 
 enum { CACHE_BITS = 12, MAX_WORDS = 8 };
 
-static const char *const STATISTICS[] = {"count", "total", "min", "max", "mean", "median", "p95", "p99", "deviation", "usual"};
+static const char *const STATISTICS[] = {"count",  "total", "min", "max",       "mean",
+                                         "median", "p95",   "p99", "deviation", "usual"};
 
 struct words {
     size_t count;

@@ -1,6 +1,8 @@
 -- Finds what changed between the baselines and the new run, and judges it. docs/regressions.md gives
 -- the reasons for the numbers.
 
+DELETE FROM metrics WHERE kind IN ('sync', 'allocation') AND EXISTS (SELECT 1 FROM runs WHERE lacks_calls);
+
 -- Where steps are inferred or differ in name, the kernels' counts tell how a baseline's step relates to
 -- the new one's: by their ratio's median, weighted by time.
 UPDATE runs SET scale = ifnull((

@@ -13,15 +13,22 @@ EMBED(SOUNDNESS_SQL, "tools/compare/soundness.sql");
 EMBED(CHANGES_SQL, "tools/compare/changes.sql");
 
 static const char FIND_FAULT_SQL[] =
-    "SELECT CASE WHEN NOT json_valid(?1) THEN 'it is not whole JSON, as after a cut or a merge conflict'"
+    "SELECT CASE WHEN NOT json_valid(?1) THEN 'it is not whole JSON, as after a cut or a merge "
+    "conflict'"
     " WHEN json_extract(?1, '$[0].gputap_baseline') > 1 THEN 'it is from a newer gputap'"
-    " WHEN json_extract(?1, '$[0].gputap_baseline') IS NOT 1 OR NOT ifnull(json_type(?1, '$[0].steps') IN ('real', 'integer')"
+    " WHEN json_extract(?1, '$[0].gputap_baseline') IS NOT 1 OR NOT ifnull(json_type(?1, "
+    "'$[0].steps') IN ('real', 'integer')"
     "  AND json_extract(?1, '$[0].steps') > 0, 0) THEN 'its first entry is not that of a baseline'"
-    " ELSE (SELECT printf('its entry %d is not one of a baseline', key + 1) FROM json_each(?1) e WHERE key > 0 AND CASE"
-    "  WHEN type != 'object' THEN 1 ELSE json_type(value, '$.name') IS NOT 'text' OR ifnull(json_extract(value, '$.kind'), 0) NOT IN"
-    "  ('kernel', 'collective', 'copy', 'memset', 'migration', 'sync', 'allocation', 'range', 'total')"
-    "  OR EXISTS (SELECT 1 FROM json_each(e.value) WHERE key NOT IN ('kind', 'name', 'shape') AND (type NOT IN ('integer', 'real')"
-    "   OR key NOT IN ('events', 'ns', 'bytes', 'registers', 'local_bytes', 'host_ns', 'syncs', 'pageable_copies', 'allocations')))"
+    " ELSE (SELECT printf('its entry %d is not one of a baseline', key + 1) FROM json_each(?1) e "
+    "WHERE key > 0 AND CASE"
+    "  WHEN type != 'object' THEN 1 ELSE json_type(value, '$.name') IS NOT 'text' OR "
+    "ifnull(json_extract(value, '$.kind'), 0) NOT IN"
+    "  ('kernel', 'collective', 'copy', 'memset', 'migration', 'sync', 'allocation', 'range', "
+    "'total')"
+    "  OR EXISTS (SELECT 1 FROM json_each(e.value) WHERE key NOT IN ('kind', 'name', 'shape') AND "
+    "(type NOT IN ('integer', 'real')"
+    "   OR key NOT IN ('events', 'ns', 'bytes', 'registers', 'local_bytes', 'host_ns', 'syncs', "
+    "'pageable_copies', 'allocations')))"
     "  END) END";
 
 bool comparison_matches(const char *section, const char *pattern, const char *name) {
@@ -36,13 +43,15 @@ static const char *text_of(sqlite3_value *value) {
 
 static void matches(sqlite3_context *context, int count, sqlite3_value **values) {
     (void)count;
-    sqlite3_result_int(context, comparison_matches(text_of(values[0]), text_of(values[1]), text_of(values[2])));
+    sqlite3_result_int(
+        context, comparison_matches(text_of(values[0]), text_of(values[1]), text_of(values[2])));
 }
 
 // A unit may start with "ns" or "bytes", which then scale.
 static void quantity(sqlite3_context *context, int count, sqlite3_value **values) {
     (void)count;
-    if (sqlite3_value_type(values[0]) == SQLITE_NULL || sqlite3_value_type(values[1]) == SQLITE_NULL) {
+    if (sqlite3_value_type(values[0]) == SQLITE_NULL ||
+        sqlite3_value_type(values[1]) == SQLITE_NULL) {
         sqlite3_result_value(context, values[0]);
         return;
     }
@@ -54,7 +63,8 @@ static void quantity(sqlite3_context *context, int count, sqlite3_value **values
     else if (strncmp(unit, "bytes", strlen("bytes")) == 0)
         text = sqlite3_mprintf("%s%s", units_bytes(number).text, unit + strlen("bytes"));
     else
-        text = sqlite3_mprintf(number < 1000 ? "%.3g%s%s" : "%.0f%s%s", number, *unit ? " " : "", unit);
+        text = sqlite3_mprintf(number < 1000 ? "%.3g%s%s" : "%.0f%s%s", number, *unit ? " " : "",
+                               unit);
     sqlite3_result_text(context, need(text), -1, sqlite3_free);
 }
 
@@ -73,7 +83,8 @@ sqlite3 *comparison_create(void) {
 bool comparison_add_run(sqlite3 *comparison, const char *path, char *profile) {
     char *fault = profile ? sql_text(comparison, FIND_FAULT_SQL, profile) : NULL;
     bool ok = fault && (!*fault || fail("cannot read %s: %s", path, fault)) &&
-              sql_run_format(comparison, "INSERT INTO profiles SELECT count(*), %Q, %Q FROM runs", path, profile);
+              sql_run_format(comparison, "INSERT INTO profiles SELECT count(*), %Q, %Q FROM runs",
+                             path, profile);
     sqlite3_free(fault);
     free(profile);
     return ok;
@@ -81,6 +92,7 @@ bool comparison_add_run(sqlite3 *comparison, const char *path, char *profile) {
 
 bool comparison_judge(sqlite3 *comparison) {
     int64_t run_count;
-    return sql_run(comparison, SOUNDNESS_SQL) && sql_value(comparison, &run_count, "SELECT count(*) FROM runs") &&
+    return sql_run(comparison, SOUNDNESS_SQL) &&
+           sql_value(comparison, &run_count, "SELECT count(*) FROM runs") &&
            (run_count < 2 || sql_run(comparison, CHANGES_SQL));
 }

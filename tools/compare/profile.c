@@ -16,10 +16,12 @@ EMBED(PROFILE_SQL, "tools/compare/profile.sql");
 
 char *profile_of_trace(sqlite3 *trace) {
     struct analysis *analysis = analysis_open(trace, &FILTER_NONE, 0);
-    bool ok = analysis && sql_functions_add(trace) && analyse_steps(analysis, 0) && sql_run(trace, STEPS_SQL) &&
-              sql_run(trace, STEADY_STARTS_SQL) &&
-              analysis_group(analysis, GPU_WORK | CALLS, "same_name, " BY_LAUNCH_SHAPE ", " BY_MEMORY_KINDS) &&
-              analyse_steady_state(analysis, GPU_WORK) && analyse_memory(analysis, 0) && sql_run(trace, PROFILE_SQL);
+    bool ok = analysis && sql_functions_add(trace) && analyse_steps(analysis, 0) &&
+              sql_run(trace, STEPS_SQL) && sql_run(trace, STEADY_STARTS_SQL) &&
+              analysis_group(analysis, GPU_WORK | CALLS,
+                             "same_name, " BY_LAUNCH_SHAPE ", " BY_MEMORY_KINDS) &&
+              analyse_steady_state(analysis, GPU_WORK) && analyse_memory(analysis, 0) &&
+              sql_run(trace, PROFILE_SQL);
     analysis_close(analysis);
     char *text = ok ? sql_text(trace, "SELECT * FROM profile", NULL) : NULL;
     char *copy = text ? need(strdup(text)) : NULL;

@@ -56,6 +56,7 @@ SELECT '[' || char(10) || group_concat(line, ',' || char(10)) || char(10) || ']'
         'gpu', (SELECT group_concat(name, ', ') FROM (SELECT DISTINCT name FROM steady_gpus JOIN gpus USING (device_id) ORDER BY 1)),
         'driver', (SELECT max(driver_version) FROM cuda_starts),
         'left_out_percent', (SELECT CAST(round(100.0 * sum(left_out_ns) / sum(left_out_ns + busy_ns)) AS INTEGER) FROM steady_gpus),
+        'lacks_calls', iif(EXISTS (SELECT 1 FROM api_events), NULL, 1),
         'losses', (SELECT group_concat(DISTINCT cause) FROM losses))) AS line
     FROM steps
     UNION ALL

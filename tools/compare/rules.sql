@@ -19,3 +19,13 @@ INSERT INTO results
 SELECT iif(value > number * 1.000001, 'fail', 'pass'), 'rule', trim(section || ' ' || pattern), key || iif(key = 'forbid', ' ' || text, ''),
     CASE WHEN key GLOB '*time*' THEN 'ns' WHEN key GLOB '*memory' THEN 'bytes' ELSE '' END, number, value, NULL, NULL, line
 FROM rule_values WHERE key != 'tolerance' AND match_count > 0;
+
+-- A rule that cannot be judged must not pass.
+CREATE VIEW rule_faults AS SELECT CASE
+    WHEN match_count = 0 AND section = 'trace' THEN line || ': the trace has no memory events'
+    WHEN match_count = 0 THEN printf('%d: no %s after warm-up matches "%s"', section_line, section, pattern)
+    WHEN key = 'tolerance' AND (SELECT count(*) FROM runs) = 1 THEN line || ': a tolerance needs a --baseline'
+    WHEN section = 'range' AND key NOT IN ('max_host_time', 'max_count_per_step') AND (SELECT lacks_calls FROM runs WHERE run = 0)
+        THEN line || ': the trace has no API calls, so what happened in a range is unknown'
+    END AS fault
+FROM rule_values ORDER BY line;

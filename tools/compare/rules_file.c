@@ -16,10 +16,12 @@ enum section { KERNEL, RANGE, TRACE, SQL, NO_SECTION };
 enum value { TIME, BYTES, COUNT, PERCENT, YES_OR_NO, FORBIDDEN, TEXT };
 
 static const char *const SECTIONS[] = {"kernel", "range", "trace", "sql"};
-static const char *const EXAMPLES[] = {
-    [TIME] = "a time with its unit, such as 1.5ms", [BYTES] = "a size with its unit, such as 2GiB",
-    [COUNT] = "a number", [PERCENT] = "a percentage, such as 10%", [YES_OR_NO] = "yes or no",
-    [FORBIDDEN] = "sync, pageable_copy or allocation"};
+static const char *const EXAMPLES[] = {[TIME] = "a time with its unit, such as 1.5ms",
+                                       [BYTES] = "a size with its unit, such as 2GiB",
+                                       [COUNT] = "a number",
+                                       [PERCENT] = "a percentage, such as 10%",
+                                       [YES_OR_NO] = "yes or no",
+                                       [FORBIDDEN] = "sync, pageable_copy or allocation"};
 
 static const struct key {
     const char *name;
@@ -49,7 +51,8 @@ struct reader {
     size_t last_indent;
 };
 
-#define REFUSE(reader, format, ...) fail("%s:%d: " format, (reader)->path, (reader)->line, ##__VA_ARGS__)
+#define REFUSE(reader, format, ...)                                                                \
+    fail("%s:%d: " format, (reader)->path, (reader)->line, ##__VA_ARGS__)
 
 static char *trim(char *text) {
     text += strspn(text, " \t");
@@ -58,9 +61,11 @@ static char *trim(char *text) {
     return text;
 }
 
-static bool add_rule(struct reader *reader, const struct key *key, double number, const char *text) {
-    return sql_run_format(reader->database, "INSERT INTO rules VALUES (%d, %d, %Q, %Q, %Q, %.17g, %Q)", reader->line,
-                          reader->section_line, SECTIONS[reader->section], reader->pattern, key->name, number, text);
+static bool add_rule(struct reader *reader, const struct key *key, double number,
+                     const char *text) {
+    return sql_run_format(
+        reader->database, "INSERT INTO rules VALUES (%d, %d, %Q, %Q, %Q, %.17g, %Q)", reader->line,
+        reader->section_line, SECTIONS[reader->section], reader->pattern, key->name, number, text);
 }
 
 static bool parse_number(const struct key *key, const char *text, double *number) {
@@ -77,7 +82,8 @@ static bool parse_number(const struct key *key, const char *text, double *number
         return *number >= 0;
     }
     *number = strtod(text, &end);
-    return end > text && *number >= 0 && *number < 1e18 && strcmp(trim(end), key->value == PERCENT ? "%" : "") == 0;
+    return end > text && *number >= 0 && *number < 1e18 &&
+           strcmp(trim(end), key->value == PERCENT ? "%" : "") == 0;
 }
 
 static bool add_value(struct reader *reader, const struct key *key, char *text) {
@@ -105,8 +111,10 @@ static bool refuse_key(const struct reader *reader, const char *name) {
     char known[256] = "";
     for (const struct key *key = KEYS; key < KEYS + COUNT_OF(KEYS); key++)
         if (key->sections & 1U << reader->section)
-            snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", *known ? ", " : "", key->name);
-    return REFUSE(reader, "[%s] has no key '%s'; it takes %s", SECTIONS[reader->section], name, known);
+            snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s",
+                     *known ? ", " : "", key->name);
+    return REFUSE(reader, "[%s] has no key '%s'; it takes %s", SECTIONS[reader->section], name,
+                  known);
 }
 
 static bool read_key(struct reader *reader, char *line) {
@@ -146,10 +154,12 @@ static bool read_section(struct reader *reader, char *line) {
     int section = *word ? choice_parse(SECTION_WORDS, word) : -1;
     pattern = pattern ? trim(pattern) : close;
     if (section < 0)
-        return REFUSE(reader, "there is no section '%s'; they are kernel, range, trace and sql", word);
+        return REFUSE(reader, "there is no section '%s'; they are kernel, range, trace and sql",
+                      word);
     if (section < TRACE ? !*pattern : section == TRACE && *pattern)
         return REFUSE(reader, "[%s] takes %s pattern", SECTIONS[section], *pattern ? "no" : "a");
-    *reader = (struct reader){reader->database, reader->path, pattern, reader->line, reader->line, .section = section};
+    *reader = (struct reader){reader->database, reader->path, pattern,
+                              reader->line,     reader->line, .section = section};
     return true;
 }
 
@@ -167,7 +177,9 @@ static bool read_line(struct reader *reader, char *line) {
         return true;
     if (reader->last_key && reader->last_key->value == TEXT && indent > reader->last_indent)
         return sql_run_format(reader->database,
-                              "UPDATE rules SET text = iif(text = '', '', text || char(10)) || %Q WHERE rowid = last_insert_rowid()", line);
+                              "UPDATE rules SET text = iif(text = '', '', text || char(10)) || %Q "
+                              "WHERE rowid = last_insert_rowid()",
+                              line);
     bool ok = *line == '[' ? read_section(reader, line) : read_key(reader, line);
     reader->last_indent = indent;
     return ok;
@@ -184,7 +196,8 @@ bool rules_read(sqlite3 *comparison, const char *path) {
         reader.line++;
         ok = read_line(&reader, line);
     }
-    ok = ok && end_section(&reader) && (reader.section != NO_SECTION || fail("%s has no rules", path));
+    ok = ok && end_section(&reader) &&
+         (reader.section != NO_SECTION || fail("%s has no rules", path));
     free(text);
     return ok;
 }

@@ -8,6 +8,11 @@ UNION ALL
 SELECT 'fail', 'trace', path, 'has no GPU work' FROM runs
 WHERE run NOT IN (SELECT run FROM metrics WHERE kind IN ('kernel', 'collective', 'copy', 'memset'))
 UNION ALL
+SELECT 'note', 'trace', path, 'has no API calls, so its syncs and allocations are unknown' FROM runs WHERE lacks_calls
+UNION ALL
+SELECT 'note', 'trace', path, 'has no memory events, so peak memory is not compared' FROM runs
+WHERE run NOT IN (SELECT run FROM metrics WHERE kind = 'total' AND name = 'peak memory')
+UNION ALL
 SELECT 'note', 'trace', path,
     CASE WHEN step_range IS NOT NULL THEN printf('has %g steps of "%s"', steps, step_range)
         WHEN steps > 1 THEN printf('has no repeating range, and about %g steps by its kernels', steps)

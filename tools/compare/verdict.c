@@ -10,10 +10,13 @@
 enum { MAX_MARKDOWN_ROWS = 30, MAX_MARKDOWN_WIDTH = 160 };
 
 static const char VERDICT_SQL[] =
-    "SELECT iif(failures, printf('FAIL: %d reason%s', failures, iif(failures > 1, 's', '')), 'PASS')"
+    "SELECT iif(failures, printf('FAIL: %d reason%s', failures, iif(failures > 1, 's', '')), "
+    "'PASS')"
     " || iif(rules, printf('; %d rule%s passed', rules, iif(rules > 1, 's', '')), '')"
-    " || iif(changes, printf('; %d other change%s, which `gputap diff` lists', changes, iif(changes > 1, 's', '')), '')"
-    " FROM (SELECT sum(status = 'fail') AS failures, sum(status = 'pass') AS rules, sum(status = 'change') AS changes FROM results)";
+    " || iif(changes, printf('; %d other change%s, which `gputap diff` lists', changes, "
+    "iif(changes > 1, 's', '')), '')"
+    " FROM (SELECT sum(status = 'fail') AS failures, sum(status = 'pass') AS rules, sum(status = "
+    "'change') AS changes FROM results)";
 
 static void print_plain(const char *text, FILE *out) {
     char *safe = text_for_terminal(text);
@@ -26,7 +29,8 @@ static void print_escaped(const char *text, const char *special, size_t max_widt
     char *safe = text_for_terminal(text);
     size_t bytes = text_prefix_bytes(safe, max_width);
     for (const char *at = safe; at < safe + bytes; at++) {
-        if (strncmp(at, "\xEF\xBF\xBE", 3) == 0 || strncmp(at, "\xEF\xBF\xBF", 3) == 0) { // Not allowed in XML.
+        if (strncmp(at, "\xEF\xBF\xBE", 3) == 0 ||
+            strncmp(at, "\xEF\xBF\xBF", 3) == 0) { // Not allowed in XML.
             fputs("\uFFFD", out);
             at += 2;
         } else if (strchr(special, *at)) {
@@ -66,11 +70,14 @@ static bool print_rows(sqlite3 *comparison, const char *sql, enum format format,
 }
 
 static bool print_text(sqlite3 *comparison, FILE *out) {
-    return print_lines(comparison,
-                       "SELECT iif(kind = 'trace', printf('%s %s %s', iif(status = 'fail', 'FAIL', 'note'), name, reason),"
-                       " printf('FAIL %s %s', kind, name)), iif(kind = 'trace', NULL, '     ' || reason"
-                       " || ifnull('; ' || effect_text || ' a step', '')) FROM worded_results WHERE status IN ('fail', 'note')",
-                       out) &&
+    return print_lines(
+               comparison,
+               "SELECT iif(kind = 'trace', printf('%s %s %s', iif(status = 'fail', 'FAIL', "
+               "'note'), name, reason),"
+               " printf('FAIL %s %s', kind, name)), iif(kind = 'trace', NULL, '     ' || reason"
+               " || ifnull('; ' || effect_text || ' a step', '')) FROM worded_results WHERE status "
+               "IN ('fail', 'note')",
+               out) &&
            print_lines(comparison, VERDICT_SQL, out);
 }
 
@@ -78,13 +85,16 @@ static bool print_junit(sqlite3 *comparison, FILE *out) {
     // A comparison in which nothing fails is a case too.
     sqlite3_stmt *row = sql_prepare(
         comparison, "SELECT *, count(*) OVER (), sum(status = 'fail') OVER () FROM ("
-                    " SELECT status, kind, name || ifnull(': ' || change, '') || ifnull(' (line ' || line || ')', ''), reason"
+                    " SELECT status, kind, name || ifnull(': ' || change, '') || ifnull(' (line ' "
+                    "|| line || ')', ''), reason"
                     " FROM worded_results WHERE status IN ('fail', 'pass') UNION ALL"
                     " SELECT 'pass', 'trace', 'no regression', NULL WHERE NOT EXISTS"
                     " (SELECT 1 FROM results WHERE status = 'fail' AND kind != 'rule'))");
     for (bool is_first = true; sqlite3_step(row) == SQLITE_ROW; is_first = false) {
         if (is_first)
-            fprintf(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"gputap check\" tests=\"%d\" failures=\"%d\" errors=\"0\">\n",
+            fprintf(out,
+                    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"gputap check\" "
+                    "tests=\"%d\" failures=\"%d\" errors=\"0\">\n",
                     sqlite3_column_int(row, 4), sqlite3_column_int(row, 5));
         fprintf(out, "  <testcase classname=\"gputap.%s\" name=\"", sql_column_text(row, 1));
         print_xml(sql_column_text(row, 2), out);
@@ -98,7 +108,8 @@ static bool print_junit(sqlite3 *comparison, FILE *out) {
     if (!sql_finish(row))
         return false;
     fputs("  <system-out>", out);
-    row = sql_prepare(comparison, "SELECT name || ' ' || reason FROM worded_results WHERE status = 'note'");
+    row = sql_prepare(comparison,
+                      "SELECT name || ' ' || reason FROM worded_results WHERE status = 'note'");
     for (; sqlite3_step(row) == SQLITE_ROW; fputc('\n', out))
         print_xml(sql_column_text(row, 0), out);
     fputs("</system-out>\n</testsuite>\n", out);
@@ -109,13 +120,18 @@ static bool print_markdown_verdict(sqlite3 *comparison, FILE *out) {
     fputs("### gputap check: ", out);
     if (!print_lines(comparison, VERDICT_SQL, out))
         return false;
-    sqlite3_stmt *row = sql_prepare_format(
-        comparison, "SELECT status = 'fail', kind || ' ' || name, change || ifnull(' (line ' || line || ')', ''), before_text,"
-                    " after_text, noise_text, effect_text FROM worded_results WHERE status IN ('fail', 'change') LIMIT %d",
-        MAX_MARKDOWN_ROWS);
+    sqlite3_stmt *row =
+        sql_prepare_format(comparison,
+                           "SELECT status = 'fail', kind || ' ' || name, change || ifnull(' (line "
+                           "' || line || ')', ''), before_text,"
+                           " after_text, noise_text, effect_text FROM worded_results WHERE status "
+                           "IN ('fail', 'change') LIMIT %d",
+                           MAX_MARKDOWN_ROWS);
     for (bool is_first = true; sqlite3_step(row) == SQLITE_ROW; is_first = false) {
         if (is_first)
-            fputs("\n| | What | Change | Before, or limit | After | Noise | Effect on a step |\n|---|---|---|---|---|---|---|\n", out);
+            fputs("\n| | What | Change | Before, or limit | After | Noise | Effect on a step "
+                  "|\n|---|---|---|---|---|---|---|\n",
+                  out);
         fputs(sqlite3_column_int(row, 0) ? "| **Fail**" : "|", out);
         for (int column = 1; column < sqlite3_column_count(row); column++) {
             fputs(" | ", out);
@@ -125,7 +141,8 @@ static bool print_markdown_verdict(sqlite3 *comparison, FILE *out) {
     }
     if (!sql_finish(row))
         return false;
-    row = sql_prepare(comparison, "SELECT name || ' ' || reason FROM worded_results WHERE status = 'note'");
+    row = sql_prepare(comparison,
+                      "SELECT name || ' ' || reason FROM worded_results WHERE status = 'note'");
     for (fputc('\n', out); sqlite3_step(row) == SQLITE_ROW; fputc('\n', out)) {
         fputs("- ", out);
         print_markdown(sql_column_text(row, 0), out);
@@ -136,22 +153,29 @@ static bool print_markdown_verdict(sqlite3 *comparison, FILE *out) {
 bool verdict_print(sqlite3 *comparison, enum verdict_format format, FILE *out) {
     if (format == VERDICT_JSON)
         return print_rows(comparison, "SELECT * FROM result_rows", FORMAT_JSON, out);
-    return (format == VERDICT_TEXT ? print_text : format == VERDICT_JUNIT ? print_junit : print_markdown_verdict)(comparison, out);
+    return (format == VERDICT_TEXT    ? print_text
+            : format == VERDICT_JUNIT ? print_junit
+                                      : print_markdown_verdict)(comparison, out);
 }
 
 bool verdict_print_changes(sqlite3 *comparison, enum format format, FILE *out) {
-    static const char ORDER[] = " FROM worded_results WHERE kind != 'trace' ORDER BY abs(effect_ns) DESC, kind, name, change";
+    static const char ORDER[] = " FROM worded_results WHERE kind != 'trace' ORDER BY "
+                                "abs(effect_ns) DESC, kind, name, change";
     bool is_table = format == FORMAT_TABLE;
     int64_t count;
-    if (!print_lines(comparison, "SELECT name || ' ' || change FROM worded_results WHERE kind = 'trace'", is_table ? out : stderr) ||
+    if (!print_lines(comparison,
+                     "SELECT name || ' ' || change FROM worded_results WHERE kind = 'trace'",
+                     is_table ? out : stderr) ||
         !sql_value(comparison, &count, "SELECT count(*) FROM results WHERE kind != 'trace'"))
         return false;
     if (is_table)
         fputs(count ? "\n" : "\nNothing changed by more than its noise.\n", out);
-    char *sql = need(sqlite3_mprintf(
-        is_table ? "SELECT effect_text AS \"effect a step\", change, before_text AS before, after_text AS after, kind, name %s"
-                 : "SELECT kind, name, change, unit, before, after, noise, CAST(round(effect_ns) AS INTEGER) AS effect_ns %s",
-        ORDER));
+    char *sql =
+        need(sqlite3_mprintf(is_table ? "SELECT effect_text AS \"effect a step\", change, "
+                                        "before_text AS before, after_text AS after, kind, name %s"
+                                      : "SELECT kind, name, change, unit, before, after, noise, "
+                                        "CAST(round(effect_ns) AS INTEGER) AS effect_ns %s",
+                             ORDER));
     bool ok = (is_table && count == 0) || print_rows(comparison, sql, format, out);
     sqlite3_free(sql);
     return ok;

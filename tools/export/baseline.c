@@ -14,7 +14,8 @@ bool export_baseline(sqlite3 *trace, const char *path) {
         return false;
     FILE *file = fopen(path, "we");
     bool is_written = file && fputs(profile, file) >= 0;
-    bool ok = (file && fclose(file) == 0 && is_written) || fail("cannot write to %s: %s", path, strerror(errno));
+    bool ok = (file && fclose(file) == 0 && is_written) ||
+              fail("cannot write to %s: %s", path, strerror(errno));
     free(profile);
     return ok;
 }
