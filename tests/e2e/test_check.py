@@ -254,7 +254,7 @@ def ruled(rules, new, *options, status):
         ("kernel TENTH", "max_time", "0.11 ms", "99us"),
         ("kernel t*n", "max_time_per_step", "160us", "140us"),
         ("kernel *", "max_count_per_step", "5", "4"),
-        ("kernel gemm", "present", "yes", "no"),
+        ('kernel "gemm"', "present", "'yes'", "no"),
         ("kernel slow_path", "present", "no", "yes"),
         ("range step *", "max_time", "1.1ms", "1ms"),
         ("range step *", "max_host_time", "2ms", "1ms"),

@@ -35,11 +35,12 @@ SELECT name, family, shift FROM (
         )
     )
 ) WHERE has_both AND (family != '' OR shift != 0);
-UPDATE metrics SET item = pair FROM renamed JOIN (
-    SELECT family, min(name) FILTER (WHERE shift < 0) || ' -> ' || min(name) FILTER (WHERE shift > 0)
-        || iif(count(*) > 2, printf(' (%d kernels)', count(*)), '') AS pair
-    FROM renamed GROUP BY family
-) USING (family) WHERE kind = 'kernel' AND metrics.name = renamed.name;
+CREATE TABLE pairs (name TEXT PRIMARY KEY, pair TEXT);
+INSERT INTO pairs
+SELECT name, min(name) FILTER (WHERE shift < 0) OVER kin || ' -> ' || min(name) FILTER (WHERE shift > 0) OVER kin
+    || iif(count(*) OVER kin > 2, printf(' (%d kernels)', count(*) OVER kin), '')
+FROM renamed WINDOW kin AS (PARTITION BY family);
+UPDATE metrics SET item = ifnull((SELECT pair FROM pairs WHERE name = metrics.name), name) WHERE kind = 'kernel';
 
 -- Each item in each run, with zeros where it is absent, and the sums of some kinds.
 CREATE TABLE item_runs AS

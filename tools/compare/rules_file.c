@@ -61,6 +61,14 @@ static char *trim(char *text) {
     return text;
 }
 
+static char *unquote(char *text) {
+    size_t length = strlen(text);
+    if (length < 2 || !strchr("\"'", *text) || strchr(text + 1, *text) != text + length - 1)
+        return text;
+    text[length - 1] = '\0';
+    return text + 1;
+}
+
 static bool add_rule(struct reader *reader, const struct key *key, double number,
                      const char *text) {
     return sql_run_format(
@@ -88,9 +96,9 @@ static bool parse_number(const struct key *key, const char *text, double *number
 
 static bool add_value(struct reader *reader, const struct key *key, char *text) {
     if (key->value == TEXT)
-        return add_rule(reader, key, 0, text);
+        return add_rule(reader, key, 0, unquote(text));
     text[strcspn(text, "#;")] = '\0';
-    text = trim(text);
+    text = unquote(trim(text));
     double number;
     if (!*text || (key->value != FORBIDDEN && !parse_number(key, text, &number)))
         return REFUSE(reader, "%s takes %s, not '%s'", key->name, EXAMPLES[key->value], text);
@@ -152,7 +160,7 @@ static bool read_section(struct reader *reader, char *line) {
     *close = '\0';
     char *pattern = trim(line + 1), *word = strsep(&pattern, " \t");
     int section = *word ? choice_parse(SECTION_WORDS, word) : -1;
-    pattern = pattern ? trim(pattern) : close;
+    pattern = pattern ? unquote(trim(pattern)) : close;
     if (section < 0)
         return REFUSE(reader, "there is no section '%s'; they are kernel, range, trace and sql",
                       word);
