@@ -243,7 +243,9 @@ def test_filters(options, names):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_report_takes_every_filter_and_format(name):
-    trace = random_export(3).trace()
+    export = random_export(3)
+    export.memory(200, 4096, 64)
+    trace = export.trace()
     whole = trace.report(name)
     assert trace.report(name, "--name=*", "--from=-1s", "--to=1min") == whole
     filters = "--range=outer", "--process=2", "--device=1", "--from=100ns"
@@ -284,6 +286,7 @@ def test_labels_stay_text_in_every_report():
         (["--device=gpu0"], "takes one id"),
         (["--range=out"], "no range is labelled 'out'"),
         (["-r", "kernels", "--name=gemm"], "contains 'gemm'"),
+        (["-r", "memory", "--name=add"], "contains 'add'"),
         (["-r", "ranges", "--name=add"], "contains 'add'"),
     ],
 )

@@ -52,6 +52,12 @@ static bool write_filter(struct analysis *analysis) {
                   filter->process_id, filter->device_id, MAX(filter->from_ns, -INT64_MAX),
                   filter->to_ns, filter->range != NULL, filter->name != NULL))
         return false;
+    int64_t has_name = 1;
+    if (filter->name && !sql_value(analysis->database, &has_name,
+                                   "SELECT 1 FROM record_labels WHERE takes_name(name)"))
+        return false;
+    if (has_name != 1)
+        return fail("no variable or kind of memory contains '%s'", filter->name);
     if (!filter->range)
         return true;
     struct spans spans = {
