@@ -56,9 +56,11 @@ test-programs: all $(STANDINS) $(BUILD)/tests/app $(BUILD)/tests/unit_tests \
 gpu-programs: all $(GPU_PROGRAMS)
 bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so sampler.so)
 
+# These test the commands that read traces, which have one thread.
+WITHOUT_THREADS = advice check nsys reports time
 run-tests: test-programs
 	$(FIXED_ADDRESSES) $(BUILD)/tests/unit_tests
-	$(PYTEST) tests/e2e
+	$(PYTEST) tests/e2e $(if $(findstring thread,$(SANITIZE)),$(WITHOUT_THREADS:%=--ignore=tests/e2e/test_%.py))
 
 test:
 	@scripts/packages.sh install build test python
