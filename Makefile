@@ -6,9 +6,10 @@
 #   compare-nsys  compare the reports with `nsys stats`, also on any EXPORTS
 #   fuzz      run the fuzzers, for FUZZ_SECONDS each
 #   bench     time gputap beside Nsight Systems
+#   prove-check  measure the false alarms and catches of `check` on a GPU
 #   lint      formatters and linters; `make format` applies the former
 #   docs      write the generated pages of docs/
-# demo, test, test-gpu, fuzz, bench and lint install the packages that they need, and say so.
+# demo, test, test-gpu, fuzz, bench, prove-check and lint install the packages that they need, and say so.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -30,7 +31,7 @@ AGENT_OBJECTS = $(call objects,agent/*.c)
 COMMAND_OBJECTS = $(call objects,schema/*.c collector/*.c tools/*.c tools/*/*.c)
 COMMAND_LIBRARIES = -lsqlite3 -lzstd -liberty -lm
 
-.PHONY: all clean demo test test-gpu test-abi compare-nsys fuzz bench lint format docs dependencies
+.PHONY: all clean demo test test-gpu test-abi compare-nsys fuzz bench prove-check lint format docs dependencies
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/gputap $(BUILD)/libgputap.so

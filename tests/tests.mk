@@ -35,7 +35,7 @@ $(BUILD)/tests/gpu/%: tests/gpu/programs/%.cu tests/gpu/programs/check.h
 	@mkdir -p $(@D)
 	$(NVCC) -O2 $< -o $@ -lcuda -ldl
 
-$(BUILD)/tests/bench/%: tests/bench/%.cu
+$(BUILD)/tests/bench/loops $(BUILD)/tests/gate/wave: $(BUILD)/%: %.cu
 	@mkdir -p $(@D)
 	$(NVCC) -O2 $< -o $@
 
@@ -107,6 +107,11 @@ bench:
 	@$(SUBMAKE) all $(BUILD)/tests/bench/synthetic
 	@if nvidia-smi -L >/dev/null 2>&1; then $(SUBMAKE) bench-programs; fi
 	BUILD=$(BUILD) PYTHONPATH=tests python3 tests/bench/bench.py $(BENCH_FLAGS)
+
+prove-check:
+	@scripts/packages.sh install build python
+	@$(SUBMAKE) all $$(nvidia-smi -L >/dev/null 2>&1 && echo $(BUILD)/tests/gate/wave)
+	BUILD=$(BUILD) PYTHONPATH=tests:tests/bench python3 tests/gate/prove.py $(PROVE_FLAGS)
 
 C_FILES = $(wildcard include/*/*.h $(addsuffix /*.[ch],agent schema collector tools tools/* tests/* tests/*/*))
 CUDA_FILES = $(wildcard demo/*.cu tests/*/*.cu tests/*/*/*.cu)

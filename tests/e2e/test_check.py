@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from exports import NCCL, PAGEABLE, PINNED, TO_HOST, US, Export
+from gate import scores
 from harness import recorded
 from support import gputap
 
@@ -358,3 +359,26 @@ def test_names_stay_text_in_every_format():
     table = [line for line in output("markdown").splitlines() if line.startswith("|")]
     assert {line.count("|") for line in table} == {8}
     assert not set("<`[@") & set("".join(table))
+
+
+def test_the_proof_counts_false_alarms_and_only_catches_that_name_the_regression():
+    kernels = {"big": 900 * US, "atan": 100 * US}
+    same = [run(f"same-{seed}", kernels, seed=seed) for seed in range(2)]
+    synced = run("synced", kernels, extra="sync")
+    assert scores.measure(*same).victim_share == pytest.approx(0.1, abs=0.002)
+    assert scores.false_alarms([*same, synced]) == (
+        2,
+        6,
+        {("sync", "cudaStreamSynchronize", "new"): 2},
+    )
+    planted = {
+        "slower": run("slower", {**kernels, "atan": 105 * US}),
+        "sync": synced,
+        "copy": run("copy", kernels, extra="copy"),
+        "fusion": run("fusion", {**kernels, "mul": 2 * US}),
+        "pageable": run("pageable", kernels, host=PAGEABLE),
+        "memory": run("memory", kernels, peak=1100),
+    }
+    for plant, trace in planted.items():
+        assert scores.catches(plant, trace, same) == 2, plant
+        assert scores.catches(plant, planted["memory" if plant == "sync" else "sync"], same) == 0
