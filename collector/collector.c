@@ -43,10 +43,8 @@ static bool lock_trace(struct collector *collector, const char *path) {
 static bool mark_unfinished(sqlite3 *database, char *const *spools) {
     char *first = realpath(spools[0], NULL);
     char *name = text_as_utf8(first ? first : spools[0]);
-    char *sql = need(sqlite3_mprintf("UPDATE trace_facts SET is_finished = 0, spools = %Q || %Q",
-                                     name, spools[1] ? " and others" : ""));
-    bool ok = sql_run(database, sql);
-    sqlite3_free(sql);
+    bool ok = sql_run_format(database, "UPDATE trace_facts SET is_finished = 0, spools = %Q || %Q",
+                             name, spools[1] ? " and others" : "");
     free(name);
     free(first);
     return ok;

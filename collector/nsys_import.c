@@ -47,12 +47,12 @@ static const char *rest_condition(const char *table) {
     return strcmp(table, "StringIds") == 0 || strcmp(table, "META_DATA_EXPORT") == 0 ? NULL : "1";
 }
 
-static bool view_source(sqlite3 *database, const char *table, const char *path) {
+static bool view_source(sqlite3 *database, const char *table, void *path) {
     char *missing = sql_text(database, FIND_MISSING_TIMES, table);
     char *sql = missing ? sql_text(database, MAKE_SOURCE_VIEW, table) : NULL;
     bool ok = sql &&
-              (!*missing ||
-               fail("cannot import %s: its table %s has no column '%s'", path, table, missing)) &&
+              (!*missing || fail("cannot import %s: its table %s has no column '%s'", (char *)path,
+                                 table, missing)) &&
               sql_run(database, sql);
     sqlite3_free(missing);
     sqlite3_free(sql);
@@ -71,8 +71,8 @@ static bool keep_extras(sqlite3 *database, const char *table, const char *compar
     return ok;
 }
 
-static bool keep_rest(sqlite3 *database, const char *table, const char *path) {
-    (void)path;
+static bool keep_rest(sqlite3 *database, const char *table, void *unused) {
+    (void)unused;
     char *comparison = sql_text(database, MAKE_COMPARISON, table);
     bool ok = comparison;
     if (ok && *comparison && rest_condition(table)) {
@@ -86,16 +86,6 @@ static bool keep_rest(sqlite3 *database, const char *table, const char *path) {
                             table, table, rest_condition(table), table);
     }
     sqlite3_free(comparison);
-    return ok;
-}
-
-static bool for_each_table(sqlite3 *database, const char *path,
-                           bool (*take)(sqlite3 *, const char *table, const char *path)) {
-    char *names = nsys_tables_list(database);
-    bool ok = names;
-    for (char *rest = names; ok && rest;)
-        ok = take(database, strsep(&rest, " "), path);
-    sqlite3_free(names);
     return ok;
 }
 
@@ -147,9 +137,10 @@ bool nsys_import(const char *export_path, const char *trace_path) {
                              "PRAGMA main.journal_mode = OFF; PRAGMA trusted_schema = OFF; ATTACH "
                              "'%q%q' AS source; BEGIN",
                              export_path[0] == '/' ? "" : "./", export_path) &&
-              nsys_tables_define(database) && for_each_table(database, export_path, view_source) &&
+              nsys_tables_define(database) &&
+              nsys_tables_each(database, view_source, (void *)export_path) &&
               sql_run(database, NSYS_IMPORT_SQL) && nsys_tables_add_keys(database) &&
-              for_each_table(database, export_path, keep_rest) && name_skipped_tables(database) &&
+              nsys_tables_each(database, keep_rest, NULL) && name_skipped_tables(database) &&
               sql_run(database, "COMMIT");
     import_functions_free(functions);
     sqlite3_close(database);

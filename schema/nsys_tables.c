@@ -2,6 +2,8 @@
 
 #include "embed.h"
 
+#include <string.h>
+
 EMBED(NSYS_TABLES_SQL, "schema/nsys_tables.sql");
 EMBED(NSYS_ENUMS_SQL, "schema/nsys_enums.sql");
 EMBED(NSYS_KEYS_SQL, "schema/nsys_keys.sql");
@@ -16,8 +18,14 @@ bool nsys_tables_add_keys(sqlite3 *database) {
     return sql_run(database, NSYS_KEYS_SQL);
 }
 
-char *nsys_tables_list(sqlite3 *database) {
-    return sql_text(database, "SELECT group_concat(name, ' ') FROM nsys_tables", NULL);
+bool nsys_tables_each(sqlite3 *database, nsys_table_visitor *visit, void *state) {
+    // Listed first, since a visit changes the schema.
+    char *names = sql_text(database, "SELECT group_concat(name, ' ') FROM nsys_tables", NULL);
+    bool ok = names;
+    for (char *rest = names; ok && rest;)
+        ok = visit(database, strsep(&rest, " "), state);
+    sqlite3_free(names);
+    return ok;
 }
 
 char *nsys_tables_select(sqlite3 *database, const char *name) {

@@ -14,8 +14,9 @@ bool nsys_tables_define(sqlite3 *database);
 // Then, once the trace has all its rows.
 bool nsys_tables_add_keys(sqlite3 *database);
 
-// Returns the tables' names with spaces between, to sqlite3_free; or NULL.
-char *nsys_tables_list(sqlite3 *database);
+// Visits each table by its name, until a visit fails.
+typedef bool nsys_table_visitor(sqlite3 *database, const char *table, void *state);
+bool nsys_tables_each(sqlite3 *database, nsys_table_visitor *visit, void *state);
 
 // Returns a SELECT of a table's rows, to sqlite3_free; or NULL.
 char *nsys_tables_select(sqlite3 *database, const char *name);

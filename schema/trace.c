@@ -43,13 +43,13 @@ sqlite3 *trace_open_database(const char *path, int flags) {
 
 bool trace_create(const char *path) {
     sqlite3 *database = trace_open_database(path, SQLITE_OPEN_READWRITE);
-    char *script = need(sqlite3_mprintf(
-        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
-        "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s"
-        "INSERT INTO trace_facts VALUES (%Q, NULL, 0, NULL, NULL); COMMIT",
-        TRACE_APPLICATION_ID, TRACE_VERSION, TABLES_SQL, VIEWS_SQL, GPUTAP_VERSION));
-    bool ok = database && sql_run(database, script);
-    sqlite3_free(script);
+    bool ok =
+        database &&
+        sql_run_format(database,
+                       "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
+                       "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s"
+                       "INSERT INTO trace_facts VALUES (%Q, NULL, 0, NULL, NULL); COMMIT",
+                       TRACE_APPLICATION_ID, TRACE_VERSION, TABLES_SQL, VIEWS_SQL, GPUTAP_VERSION);
     sqlite3_close(database);
     return ok;
 }

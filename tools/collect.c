@@ -67,7 +67,7 @@ static bool provide_trace(const struct arguments *arguments) {
     if (!arguments->output.force &&
         collector_can_continue(arguments->output.path, arguments->spools))
         return true;
-    char *draft = trace_file_prepare(&arguments->output);
+    char *draft = trace_file_prepare(&arguments->output, NULL);
     return draft && trace_file_publish(draft, &arguments->output);
 }
 

@@ -38,11 +38,11 @@ int import_main(int argc, char **argv) {
     struct arguments arguments = {0};
     argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
     char *draft = nsys_import_check(arguments.input)
-                      ? trace_file_prepare_empty(&arguments.output, arguments.input)
+                      ? trace_file_prepare(&arguments.output, arguments.input)
                       : NULL;
     if (!draft)
         return EXIT_ERROR;
-    if (!trace_create(draft) || !nsys_import(arguments.input, draft)) {
+    if (!nsys_import(arguments.input, draft)) {
         trace_file_discard(draft);
         return EXIT_ERROR;
     }

@@ -10,7 +10,7 @@ static bool mentions_any(const char *sql, const char *const *words) {
     return *words;
 }
 
-static bool provide(sqlite3 *database, const char *sql, const char *table) {
+static bool provide(sqlite3 *database, const char *table, void *sql) {
     if (!strcasestr(sql, table))
         return true;
     // Names ignore case, so this one is also our own view.
@@ -35,12 +35,6 @@ bool nsys_names_provide(sqlite3 *database, const char *sql) {
                                             "globalPid", "PROFILER_OVERHEAD", "ANALYSIS_DETAILS",
                                             "DIAGNOSTIC_EVENT", "META_DATA_", NULL}))
         return true;
-    char *names = nsys_tables_define(database) && nsys_tables_add_keys(database)
-                      ? nsys_tables_list(database)
-                      : NULL;
-    bool ok = names;
-    for (char *rest = names; ok && rest;)
-        ok = provide(database, sql, strsep(&rest, " "));
-    sqlite3_free(names);
-    return ok;
+    return nsys_tables_define(database) && nsys_tables_add_keys(database) &&
+           nsys_tables_each(database, provide, (void *)sql);
 }

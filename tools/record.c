@@ -231,7 +231,7 @@ int record_main(int argc, char **argv) {
     if ((!is_taken && !injection_set_environment()) ||
         (has_cupti && !injection_set_path(CUPTI_VARIABLE, arguments.cupti)))
         return EXIT_ERROR;
-    char *draft = trace_file_prepare(&arguments.output);
+    char *draft = trace_file_prepare(&arguments.output, NULL);
     if (!draft)
         return EXIT_ERROR;
 

@@ -1,6 +1,6 @@
 #include "render.h"
 
-#include "failure.h"
+#include "sql.h"
 #include "text.h"
 #include "units.h"
 
@@ -123,4 +123,11 @@ void render_rows(sqlite3_stmt *statement, enum format format, enum numbers numbe
     for (int column = 0; column < count; column++)
         free(rows.columns[column].title);
     free(rows.columns);
+}
+
+bool render_and_finish(sqlite3_stmt *statement, enum format format, enum numbers numbers,
+                       FILE *out) {
+    if (statement)
+        render_rows(statement, format, numbers, out);
+    return sql_finish(statement);
 }

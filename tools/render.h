@@ -20,6 +20,10 @@ enum numbers {
 // error; after one, the output is left visibly unfinished.
 void render_rows(sqlite3_stmt *statement, enum format format, enum numbers numbers, FILE *out);
 
+// The same, and finalizes it. Takes NULL, as from a failed sql_prepare, and then returns false.
+bool render_and_finish(sqlite3_stmt *statement, enum format format, enum numbers numbers,
+                       FILE *out);
+
 // For the renderers, one file each.
 struct rows {
     sqlite3_stmt *statement;

@@ -76,11 +76,9 @@ static const struct argp ARGP = {
 
 static bool print_list(enum format format) {
     sqlite3 *database;
-    sqlite3_stmt *rows = NULL;
-    if (sqlite3_open(":memory:", &database) == SQLITE_OK && report_list(database) &&
-        (rows = sql_prepare(database, "SELECT * FROM report_list")))
-        render_rows(rows, format, NUMBERS_EXACT, stdout);
-    bool ok = sql_finish(rows);
+    bool ok = sqlite3_open(":memory:", &database) == SQLITE_OK && report_list(database) &&
+              render_and_finish(sql_prepare(database, "SELECT * FROM report_list"), format,
+                                NUMBERS_EXACT, stdout);
     sqlite3_close(database);
     return ok;
 }

@@ -50,8 +50,8 @@ char *trace_file_prepare_empty(const struct output_options *output, const char *
     return draft;
 }
 
-char *trace_file_prepare(const struct output_options *output) {
-    char *draft = trace_file_prepare_empty(output, NULL);
+char *trace_file_prepare(const struct output_options *output, const char *input) {
+    char *draft = trace_file_prepare_empty(output, input);
     if (!draft || trace_create(draft))
         return draft;
     trace_file_discard(draft);

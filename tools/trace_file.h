@@ -5,10 +5,11 @@
 
 #include "shared_options.h"
 
-// Returns the temporary name of the new trace, which only its owner may read, or NULL.
-char *trace_file_prepare(const struct output_options *output);
+// Returns the temporary name of the new trace, which only its owner may read, or NULL. It will not
+// take the place of `input`, if that is given.
+char *trace_file_prepare(const struct output_options *output, const char *input);
 
-// The same for a file with nothing in it, which will be made from `input`.
+// The same for a file with nothing in it.
 char *trace_file_prepare_empty(const struct output_options *output, const char *input);
 
 // Both free `draft`.

@@ -62,11 +62,16 @@ static bool print_lines(sqlite3 *comparison, const char *sql, FILE *out) {
     return sql_finish(row);
 }
 
-static bool print_rows(sqlite3 *comparison, const char *sql, enum format format, FILE *out) {
-    sqlite3_stmt *rows = sql_prepare(comparison, sql);
-    if (rows)
-        render_rows(rows, format, NUMBERS_EXACT, out);
-    return sql_finish(rows);
+static bool print_notes(sqlite3 *comparison, const char *lead, void (*print)(const char *, FILE *),
+                        FILE *out) {
+    sqlite3_stmt *row = sql_prepare(
+        comparison, "SELECT name || ' ' || reason FROM worded_results WHERE status = 'note'");
+    while (sqlite3_step(row) == SQLITE_ROW) {
+        fputs(lead, out);
+        print(sql_column_text(row, 0), out);
+        fputc('\n', out);
+    }
+    return sql_finish(row);
 }
 
 static bool print_text(sqlite3 *comparison, FILE *out) {
@@ -108,12 +113,9 @@ static bool print_junit(sqlite3 *comparison, FILE *out) {
     if (!sql_finish(row))
         return false;
     fputs("  <system-out>", out);
-    row = sql_prepare(comparison,
-                      "SELECT name || ' ' || reason FROM worded_results WHERE status = 'note'");
-    for (; sqlite3_step(row) == SQLITE_ROW; fputc('\n', out))
-        print_xml(sql_column_text(row, 0), out);
+    bool ok = print_notes(comparison, "", print_xml, out);
     fputs("</system-out>\n</testsuite>\n", out);
-    return sql_finish(row);
+    return ok;
 }
 
 static bool print_markdown_verdict(sqlite3 *comparison, FILE *out) {
@@ -141,26 +143,20 @@ static bool print_markdown_verdict(sqlite3 *comparison, FILE *out) {
     }
     if (!sql_finish(row))
         return false;
-    row = sql_prepare(comparison,
-                      "SELECT name || ' ' || reason FROM worded_results WHERE status = 'note'");
-    for (fputc('\n', out); sqlite3_step(row) == SQLITE_ROW; fputc('\n', out)) {
-        fputs("- ", out);
-        print_markdown(sql_column_text(row, 0), out);
-    }
-    return sql_finish(row);
+    fputc('\n', out);
+    return print_notes(comparison, "- ", print_markdown, out);
 }
 
 bool verdict_print(sqlite3 *comparison, enum verdict_format format, FILE *out) {
     if (format == VERDICT_JSON)
-        return print_rows(comparison, "SELECT * FROM result_rows", FORMAT_JSON, out);
+        return render_and_finish(sql_prepare(comparison, "SELECT * FROM result_rows"), FORMAT_JSON,
+                                 NUMBERS_EXACT, out);
     return (format == VERDICT_TEXT    ? print_text
             : format == VERDICT_JUNIT ? print_junit
                                       : print_markdown_verdict)(comparison, out);
 }
 
 bool verdict_print_changes(sqlite3 *comparison, enum format format, FILE *out) {
-    static const char ORDER[] = " FROM worded_results WHERE kind != 'trace' ORDER BY "
-                                "abs(effect_ns) DESC, kind, name, change";
     bool is_table = format == FORMAT_TABLE;
     int64_t count;
     if (!print_lines(comparison,
@@ -170,13 +166,15 @@ bool verdict_print_changes(sqlite3 *comparison, enum format format, FILE *out) {
         return false;
     if (is_table)
         fputs(count ? "\n" : "\nNothing changed by more than its noise.\n", out);
-    char *sql =
-        need(sqlite3_mprintf(is_table ? "SELECT effect_text AS \"effect a step\", change, "
-                                        "before_text AS before, after_text AS after, kind, name %s"
-                                      : "SELECT kind, name, change, unit, before, after, noise, "
-                                        "CAST(round(effect_ns) AS INTEGER) AS effect_ns %s",
-                             ORDER));
-    bool ok = (is_table && count == 0) || print_rows(comparison, sql, format, out);
-    sqlite3_free(sql);
-    return ok;
+    const char *columns = is_table ? "effect_text AS \"effect a step\", change, before_text AS "
+                                     "before, after_text AS after, kind, name"
+                                   : "kind, name, change, unit, before, after, noise, "
+                                     "CAST(round(effect_ns) AS INTEGER) AS effect_ns";
+    return (is_table && count == 0) ||
+           render_and_finish(
+               sql_prepare_format(comparison,
+                                  "SELECT %s FROM worded_results WHERE kind != 'trace'"
+                                  " ORDER BY abs(effect_ns) DESC, kind, name, change",
+                                  columns),
+               format, NUMBERS_EXACT, out);
 }

@@ -3,8 +3,6 @@
 #include "nsys_tables.h"
 #include "trace.h"
 
-#include <string.h>
-
 // CREATE TABLE AS tells which columns are text or real.
 static const char MAKE_TABLE[] =
     "SELECT printf('CREATE TABLE %s (%s)', ?1, group_concat(printf('\"%w\" %s%s', name,"
@@ -25,7 +23,7 @@ static sqlite3_stmt *create_table(sqlite3 *trace, sqlite3 *output, const char *t
 }
 
 // As in its own exports, a table without rows is left out.
-static bool copy_table(sqlite3 *trace, sqlite3 *output, const char *table) {
+static bool copy_table(sqlite3 *trace, const char *table, void *output) {
     char *select = nsys_tables_select(trace, table);
     bool ok = select &&
               sql_run_format(trace, "CREATE TEMP TABLE types_of_%s AS %s LIMIT 0", table, select);
@@ -43,14 +41,9 @@ static bool copy_table(sqlite3 *trace, sqlite3 *output, const char *table) {
 
 bool export_nsys(sqlite3 *trace, const char *path) {
     sqlite3 *output = trace_open_database(path, SQLITE_OPEN_READWRITE);
-    char *names = output && nsys_tables_define(trace) && nsys_tables_add_keys(trace)
-                      ? nsys_tables_list(trace)
-                      : NULL;
-    bool ok = names && sql_run(output, "PRAGMA journal_mode = OFF; BEGIN");
-    for (char *rest = names; ok && rest;)
-        ok = copy_table(trace, output, strsep(&rest, " "));
-    ok = ok && sql_run(output, "COMMIT");
-    sqlite3_free(names);
+    bool ok = output && nsys_tables_define(trace) && nsys_tables_add_keys(trace) &&
+              sql_run(output, "PRAGMA journal_mode = OFF; BEGIN") &&
+              nsys_tables_each(trace, copy_table, output) && sql_run(output, "COMMIT");
     sqlite3_close(output);
     return ok;
 }

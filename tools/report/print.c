@@ -59,14 +59,11 @@ static bool print_rows(sqlite3 *database, const struct report_request *request, 
     bool is_table = request->format == FORMAT_TABLE;
     if (is_table && strcmp(report->name, "advice") == 0)
         return screen_print_advice(database, out);
-    sqlite3_stmt *rows = sql_prepare_format(database, "SELECT * FROM report_%s", report->name);
-    if (rows)
-        render_rows(rows, request->format,
-                    report->is_of_nsys ? NUMBERS_AS_NSYS
-                    : is_table         ? NUMBERS_WITH_UNITS
-                                       : NUMBERS_EXACT,
-                    out);
-    return sql_finish(rows);
+    enum numbers numbers = report->is_of_nsys ? NUMBERS_AS_NSYS
+                           : is_table         ? NUMBERS_WITH_UNITS
+                                              : NUMBERS_EXACT;
+    return render_and_finish(sql_prepare_format(database, "SELECT * FROM report_%s", report->name),
+                             request->format, numbers, out);
 }
 
 bool report_print(sqlite3 *database, const char *path, const struct report_request *request,
