@@ -96,6 +96,7 @@ def run_suite(suite, rounds, copies, folder, results, profiles):
             contestant.dismiss()
         for contestant in sum(groups, []):
             contestant.process.wait()
+    notes += [f"{end} It was started again." for c in sum(groups, []) for end in c.restarts]
     losses = [Trace(own / "trace.db").losses() for own in folders]
     return notes + [f"gputap lost {lost} in the {suite} suite." for lost in losses if lost]
 

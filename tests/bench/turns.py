@@ -18,6 +18,8 @@ from support import BUILD
 SAMPLER = BUILD / "tests/bench/sampler.so"  # It does nothing until it is asked to.
 START_LIMIT_S = 300
 WARM_UP_ROUNDS = 2
+# A program under nsys has ended by itself in mid-run, which should not cost the whole benchmark.
+RESTARTS = {"nsys": 2}
 
 
 class Contestant:
@@ -31,13 +33,15 @@ class Contestant:
             os.mkfifo(fifo)
         self.requests, self.replies = (os.open(fifo, os.O_RDWR) for fifo in fifos)
         core = max(os.sched_getaffinity(0))
+        self.command = [str(word) for word in (*prefix, *program, *fifos, core)]
+        self.environment = {**os.environ, **sampler, **environment}
+        self.restarts = []
+        self.start()
+
+    def start(self):
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [str(word) for word in (*prefix, *program, *fifos, core)],
-                env={**os.environ, **sampler, **environment},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
+                self.command, env=self.environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
 
     def take_turn(self, workload):
@@ -45,7 +49,15 @@ class Contestant:
         os.write(self.requests, f"{workload}\n".encode())
         deadline = time.monotonic() + START_LIMIT_S
         while not select.select([self.replies], [], [], 1)[0]:
-            if self.process.poll() is not None or time.monotonic() > deadline:
+            status = self.process.poll()
+            if status is not None and len(self.restarts) < RESTARTS.get(self.name, 0):
+                self.restarts.append(f"{self.name} ended with status {status} in {workload}.")
+                while select.select([self.requests], [], [], 0)[0]:
+                    os.read(self.requests, 100)
+                self.start()
+                self.take_turn(workload)  # To warm up.
+                return self.take_turn(workload)
+            if status is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{self.name} gave no answer:\n{self.log.read_text()[-2000:]}")
         elapsed, count, self.pid = map(int, os.read(self.replies, 100).split())
         return elapsed / count
