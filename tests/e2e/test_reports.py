@@ -152,6 +152,11 @@ def test_the_straggler_of_real_ranks():
     assert [process for process, note in trace.table("steps", "process_id note") if note] == [
         sleeper
     ]
+    # NCCL ends its ranges through NVTX's payload extension.
+    assert trace.row("select count(*), count(end_ns) from ranges where name = 'ncclAllReduce'") == (
+        40,
+        40,
+    )
 
 
 @pytest.fixture
