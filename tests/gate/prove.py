@@ -18,8 +18,15 @@ NEEDS = {"wave": None, "eager": "torch", "graphs": "torch", "jax": "jax"}
 SUITES = [*NEEDS, "wave-nsys", "eager-nsys"]
 SLOWDOWN_PERCENTS = [2, 3, 4, 5, 7]
 HABITS = ["sync", "copy", "fusion", "pageable"]
+# JAX waits without calling CUDA, and copies through pinned memory of its own whatever it is given.
+JAX_HABITS = ["copy", "fusion"]
 FIRST_ELEMENTS = 1 << 24
 RUNS_AT_ONCE = 4  # Only one has the GPU; the others import or convert.
+
+
+def whole_blocks(elements):
+    """XLA makes a far slower or faster kernel for a size that divides differently."""
+    return (round(elements / 2048) | 1) * 2048
 
 
 class Suite:
@@ -43,7 +50,7 @@ class Suite:
             return path
         self.folder.mkdir(parents=True, exist_ok=True)
         self.lock.touch()
-        command = [*self.program(), round(elements), round(ballast_bytes), plant]
+        command = [*self.program(), whole_blocks(elements), round(ballast_bytes), plant]
         draft = path.with_suffix(".draft")  # So that a run that was cut short is made again.
         if self.tracer:
             flags = "--cuda-memory-usage=true", "--export=sqlite"
@@ -59,18 +66,14 @@ class Suite:
         for name in ("sizing-0", "sizing-1"):
             sizes = scores.measure(self.trace(name, elements))
             elements *= (1 / sizes.victim_share - 1) / 9
+        habits = JAX_HABITS if self.workload == "jax" else HABITS
         with ThreadPoolExecutor(RUNS_AT_ONCE) as pool:
             identical = list(pool.map(lambda i: self.trace(f"same-{i}", elements), range(runs)))
             ballast_bytes = scores.measure(*identical).peak_bytes / 10
             plants = [
                 *(("slower", f"slower-{p}", elements * (1 + p / 100)) for p in SLOWDOWN_PERCENTS),
                 ("memory", "memory", elements, ballast_bytes),
-                # JAX copies through pinned memory of its own, whatever it is given.
-                *(
-                    (h, h, elements, 0, h)
-                    for h in HABITS
-                    if (self.workload, h) != ("jax", "pageable")
-                ),
+                *((h, h, elements, 0, h) for h in habits),
             ]
             return identical, list(pool.map(lambda p: (p[0], self.trace(*p[1:])), plants))
 

@@ -82,7 +82,10 @@ def graphs(lock, *arguments):
 
 def jax(lock, elements, ballast_bytes, plant):
     """Trains a perceptron. XLA tunes its kernels anew in each run, as it does for users."""
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # Else its peak is always the same.
+    # JAX's own pool would hide how much memory it uses.
+    os.environ.update(
+        XLA_PYTHON_CLIENT_ALLOCATOR="cuda_async", XLA_PYTHON_CLIENT_PREALLOCATE="false"
+    )
     import jax
     import jax.numpy as jnp
     import numpy
@@ -111,8 +114,6 @@ def jax(lock, elements, ballast_bytes, plant):
         weights = train(weights, prepare(jax.device_put(sent)))
         if plant == "copy":
             weights[0].copy_to_host_async()
-        if plant == "sync":
-            weights[0].block_until_ready()
     jax.block_until_ready((weights, values, ballast))
 
 

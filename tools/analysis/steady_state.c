@@ -7,7 +7,7 @@
 enum habit { HABIT_SYNC, HABIT_PAGEABLE_COPY, HABIT_ALLOCATION };
 
 struct process {
-    int64_t from_ns, after_correlation_id;
+    int64_t from_ns, after_correlation_id, ranges_from_ns;
     struct samples correlation_ids; // Of its kernels.
     int64_t kernel_ns;
 };
@@ -32,6 +32,7 @@ static void add_lives(void *opaque, struct slice *slice) {
             tally_of(state->lives, kernel->shape->process, kernel->shape->name_key)->measures;
         samples_count(&measures[0], kernel->end_ns - kernel->start_ns);
         samples_count(&measures[1], kernel->correlation_id);
+        samples_count(&measures[2], kernel->start_ns);
         samples_add(&process->correlation_ids, kernel->correlation_id);
         process->kernel_ns += kernel->end_ns - kernel->start_ns;
     }
@@ -39,7 +40,7 @@ static void add_lives(void *opaque, struct slice *slice) {
 
 // Warm-up lasts as long as the minor kernels that run only in the first half: set-up and tuning.
 static bool infer_warm_up(struct analysis *analysis, struct steady_state *state) {
-    state->lives = tallies_create("kernel_lives", "process_id name_key", "ns correlation");
+    state->lives = tallies_create("kernel_lives", "process_id name_key", "ns correlation start");
     struct slice_reader *reader = slice_reader_open(analysis);
     bool ok = reader && slice_reader_scan(reader, KERNELS, add_lives, state);
     slice_reader_close(reader);
@@ -54,7 +55,12 @@ static bool infer_warm_up(struct analysis *analysis, struct steady_state *state)
                 sql_call(analysis->database, &process->after_correlation_id,
                          "SELECT max(correlation_max) FROM kernel_lives WHERE process_id = ?"
                          " AND correlation_max < ? AND ns_count < ? / 10.0 AND ns_total < ? / 20.0",
-                         id, samples_percentile(ids, 50).below, ids->count, process->kernel_ns);
+                         id, samples_percentile(ids, 50).below, ids->count, process->kernel_ns) &&
+                // A compiler's ranges, thousands in JAX, are warm-up too.
+                sql_call(analysis->database, &process->ranges_from_ns,
+                         "SELECT start_max FROM kernel_lives"
+                         " WHERE process_id = ? AND correlation_max = ?",
+                         id, process->after_correlation_id);
         free(ids->values);
     }
     return ok;
@@ -65,7 +71,8 @@ static bool find_warm_up(struct analysis *analysis, struct steady_state *state) 
     if (!sql_value(analysis->database, &first_ns, "SELECT min(start_ns) FROM steady_starts"))
         return false;
     for (uint32_t id = 0; id < analysis->process_count; id++)
-        state->processes[id] = (struct process){first_ns, .after_correlation_id = RECORD_NULL};
+        state->processes[id] =
+            (struct process){first_ns, RECORD_NULL, .ranges_from_ns = RECORD_NULL};
     if (first_ns == RECORD_NULL)
         return infer_warm_up(analysis, state);
     sqlite3_stmt *row =
@@ -121,7 +128,8 @@ static void add_call(void *state, struct call *call) {
 
 static void add_range(void *opaque, const struct range *range) {
     const struct steady_state *state = opaque;
-    if (range->event.start_ns < state->processes[range->event.shape->process].from_ns)
+    const struct process *process = &state->processes[range->event.shape->process];
+    if (range->event.start_ns < process->from_ns || range->event.end_ns < process->ranges_from_ns)
         return;
     struct samples *measures = tally_of(state->ranges, range->label->group)->measures;
     samples_add(&measures[0], range->event.end_ns - range->event.start_ns);

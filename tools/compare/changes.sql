@@ -85,7 +85,7 @@ FROM (
 );
 
 CREATE TABLE rises AS
-SELECT item AS what, has_new_count AND count - base_count > 0.4 AND (item != 'kernel' OR count > 1.01 * base_count) AS count_rose,
+SELECT item AS what, has_new_count AND count - base_count > 0.4 AND (item != 'kernel' OR count > 1.003 * base_count) AS count_rose,
     has_times AND ns - base_ns > max(learned_ns, 0.01 * base_ns + gpu_noise_ns / 2) AS time_rose,
     is_comparable AND bytes - base_bytes > max(2 * bytes_spread, 0.1 * base_bytes, 65536) AS bytes_rose
 FROM items WHERE kind = 'sum';
