@@ -8,6 +8,7 @@
 #   bench     time gputap beside Nsight Systems
 #   prove-check  measure the false alarms and catches of `check` on a GPU
 #   lint      formatters and linters; `make format` applies the former
+#   kernels   compile the kernels of `calibrate` again; needs nvcc
 #   docs      write the generated pages of docs/
 # demo, test, test-gpu, fuzz, bench, prove-check and lint install the packages that they need, and say so.
 
@@ -31,7 +32,7 @@ AGENT_OBJECTS = $(call objects,agent/*.c)
 COMMAND_OBJECTS = $(call objects,schema/*.c collector/*.c tools/*.c tools/*/*.c)
 COMMAND_LIBRARIES = -lsqlite3 -lzstd -liberty -lm
 
-.PHONY: all clean demo test test-gpu test-abi compare-nsys fuzz bench prove-check lint format docs dependencies
+.PHONY: all clean demo test test-gpu test-abi compare-nsys fuzz bench prove-check lint format kernels docs dependencies
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/gputap $(BUILD)/libgputap.so
@@ -48,6 +49,7 @@ $(BUILD)/schema/trace.o $(BUILD)/schema/nsys_tables.o: $(wildcard schema/*.sql)
 $(filter $(BUILD)/tools/report/%,$(COMMAND_OBJECTS)): $(wildcard tools/report/*.sql tools/report/*/*.sql)
 $(filter $(BUILD)/tools/analysis/%,$(COMMAND_OBJECTS)): $(wildcard tools/analysis/*.sql)
 $(filter $(BUILD)/tools/compare/%,$(COMMAND_OBJECTS)): $(wildcard tools/compare/*.sql tools/report/*/*.sql)
+$(BUILD)/tools/calibrate/bench.o: tools/calibrate/kernels.ptx
 $(BUILD)/collector/nsys_import.o: $(wildcard collector/*.sql)
 # Sums of a damaged trace's times may overflow.
 $(filter $(BUILD)/tools/%,$(COMMAND_OBJECTS)): OWN_FLAGS = -fwrapv
@@ -70,6 +72,13 @@ demo:
 	@scripts/packages.sh install build demo
 	@$(MAKE) -j$$(nproc) all
 	@MAKE='$(MAKE)' demo/run.sh $(BUILD)
+
+# Marked as an old PTX, which is all that they use, so that every driver and GPU takes them.
+kernels:
+	@mkdir -p $(BUILD)
+	$(NVCC) -O2 -ptx -arch=compute_75 tools/calibrate/kernels.cu -o $(BUILD)/kernels.ptx
+	sed -e '/^\/\//d; /^$$/d; s/^\.version .*/.version 6.0/; s/^\.target .*/.target sm_50/' \
+		$(BUILD)/kernels.ptx > tools/calibrate/kernels.ptx
 
 docs: all
 	python3 scripts/write_docs.py $(BUILD)/gputap

@@ -85,7 +85,6 @@ bool activity_kinds_are_taken(void) {
     return result == CUPTI_NOT_COMPATIBLE;
 }
 
-// No subscription is taken: there is only one, and the app's own profiler needs it.
 bool activity_kinds_enable(cupti_complete_callback *receive, struct refusals *refusals) {
     if (!enable_essentials(receive)) {
         activity_kinds_disable();

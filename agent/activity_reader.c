@@ -120,10 +120,11 @@ static struct queue_place find_head(struct activity_buffer *const *held, size_t 
 }
 
 static void write_pending(struct translator *translator, struct activity_buffer *buffer,
-                          struct queue_place skipped) {
+                          struct queue_place skipped, int64_t now_ns) {
     for (size_t i = 0; i < buffer->progress.pending_count; i++) {
         struct pending *pending = &buffer->progress.pending[i];
         const uint32_t *record = record_at(buffer, pending->offset);
+        translate_note_unfinished(translator, record, now_ns);
         struct queue_place place;
         if (pending->key == 0 && translate_queue_place(record, &place) &&
             (place.context != skipped.context || place.stream != skipped.stream))
@@ -158,7 +159,7 @@ bool activity_reader_salvage(struct activity_reader *reader) {
     bool is_stalled = reader->stalled_since_ns != 0;
     struct queue_place moving = is_stalled ? (struct queue_place){0} : find_head(held, held_count);
     for (size_t i = 0; i < held_count; i++)
-        write_pending(&reader->translator, held[i], moving);
+        write_pending(&reader->translator, held[i], moving, now_ns);
     return is_stalled && now_ns - reader->stalled_since_ns > MIN_STALL_NS &&
            (pending_count > MAX_STALLED_RECORDS || held_count > ACTIVITY_MAX_BUFFERS / 2);
 }

@@ -5,8 +5,6 @@
 
 #include <fnmatch.h>
 
-enum { CALLBACK_LIMIT = 2048 }; // CUPTI 13.2 has 846 driver calls.
-
 // Tracing every call costs a PyTorch job three times as much, for calls that explain nothing.
 // Matching by name, without "cu" or "cuda", covers the calls and variants that a new CUDA adds.
 // clang-format off
@@ -28,7 +26,7 @@ static const char *const DEFAULT_CALLS[] = {
 // clang-format on
 
 static const struct api_call UNNAMED_CALL = {"(unknown)", "(unknown)", false};
-static struct api_call calls[API_LAYER_DRIVER + 1][CALLBACK_LIMIT];
+static struct api_call calls[API_LAYER_DRIVER + 1][API_CALLBACK_LIMIT];
 static bool wants_all, has_been_disabled;
 
 static bool is_default_call(const char *symbol) {
@@ -62,7 +60,7 @@ static int enable_layer(enum api_layer layer, int api_option) {
         result = by_name ? CUPTI_NOT_INITIALIZED
                          : cupti.enable(is_driver ? CUPTI_KIND_DRIVER : CUPTI_KIND_RUNTIME);
 
-    for (uint32_t callback = 1; callback < CALLBACK_LIMIT; callback++) {
+    for (uint32_t callback = 1; callback < API_CALLBACK_LIMIT; callback++) {
         const char *symbol = NULL;
         cupti.get_callback_name(is_driver ? CUPTI_DOMAIN_DRIVER : CUPTI_DOMAIN_RUNTIME, callback,
                                 &symbol);
@@ -94,7 +92,7 @@ int api_calls_enable(int api_option) {
 
 void api_calls_disable(void) {
     has_been_disabled = true;
-    for (uint32_t callback = 1; callback < CALLBACK_LIMIT && !wants_all; callback++) {
+    for (uint32_t callback = 1; callback < API_CALLBACK_LIMIT && !wants_all; callback++) {
         if (calls[API_LAYER_RUNTIME][callback].symbol && cupti.enable_runtime_call)
             cupti.enable_runtime_call(callback, 0);
         if (calls[API_LAYER_DRIVER][callback].symbol && cupti.enable_driver_call)
@@ -106,7 +104,7 @@ void api_calls_disable(void) {
 }
 
 const struct api_call *api_calls_find(enum api_layer layer, uint32_t callback) {
-    if (callback < CALLBACK_LIMIT && calls[layer][callback].symbol)
+    if (callback < API_CALLBACK_LIMIT && calls[layer][callback].symbol)
         return &calls[layer][callback];
     return wants_all ? &UNNAMED_CALL : NULL;
 }

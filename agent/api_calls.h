@@ -5,6 +5,8 @@
 #include "gputap/basics.h"
 #include "gputap/records.h"
 
+enum { API_CALLBACK_LIMIT = 2048 }; // CUPTI 13.2 has 846 driver calls.
+
 struct api_call {
     const char *symbol; // As CUPTI has it: cudaLaunchKernel_v7000.
     const char *name;   // cudaLaunchKernel

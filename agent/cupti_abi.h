@@ -28,6 +28,7 @@ enum {
     CUPTI_NOT_INITIALIZED = 15,
     CUPTI_DOMAIN_DRIVER = 1,
     CUPTI_DOMAIN_RUNTIME = 2,
+    CUPTI_SITE_EXIT = 1,
     CUPTI_FLUSH_FORCED = 1,
     CUPTI_THREAD_ID_DEFAULT = 0,
     CUPTI_THREAD_ID_SYSTEM = 1,
@@ -35,6 +36,9 @@ enum {
     CUPTI_FLAG_ASYNC = 1,
     CUPTI_OBJECT_THREAD = 2,
     CUPTI_OVERHEAD_COMMAND_BUFFER_FULL = 6 << 16,
+    CUPTI_ALLOCATION = 1,
+    CUPTI_MEMORY_DEVICE = 3, // Those before it are the host's.
+    CUPTI_MEMORY_DEVICE_STATIC = 6,
     CUPTI_POOL_LOCAL = 1,
     CUPTI_POOL_TRIMMED = 3,
     CUPTI_COUNTER_SCOPE_ALL_DEVICES = 2,
@@ -77,7 +81,7 @@ struct cupti_kernel {
     int64_t unused_4;
     const char *name;
     uint64_t unused_5[3];
-    uint8_t launch_type, unused_6[3];
+    uint8_t launch_type, has_carveout, carveout_percent, unused_6;
     uint32_t shared_executed;
     uint64_t graph_node;
     uint32_t unused_7, graph;
@@ -201,6 +205,16 @@ struct cupti_stream {
     uint32_t flag, correlation;
 };
 
+// What a subscriber is told of a call.
+struct cupti_call {
+    uint32_t site;
+    const char *unused_0;
+    const void *parameters;
+    const int *result;
+    const char *unused_1;
+    void *context;
+};
+
 // CUPTI's threads may be writing a record that it still holds.
 static inline uint32_t cupti_kind_of(const uint32_t *record) {
     return __atomic_load_n(record, __ATOMIC_ACQUIRE) & ~CUPTI_KIND_INCOMPLETE;
@@ -210,6 +224,8 @@ static inline bool cupti_is_incomplete(const uint32_t *record) {
     return __atomic_load_n(record, __ATOMIC_ACQUIRE) & CUPTI_KIND_INCOMPLETE;
 }
 
+typedef void cupti_call_callback(void *own, int domain, uint32_t callback,
+                                 const struct cupti_call *call);
 typedef uint64_t cupti_clock_callback(void);
 typedef void cupti_request_callback(uint8_t **buffer, size_t *bytes, size_t *max_records);
 typedef void cupti_complete_callback(void *context, uint32_t stream, uint8_t *buffer, size_t bytes,

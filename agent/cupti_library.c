@@ -1,6 +1,7 @@
 #include "cupti_library.h"
 
 #include "cupti_search.h"
+#include "gputap/driver.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -32,14 +33,18 @@ static const struct symbol {
     {"cuptiActivityFlushAll", &cupti.flush, false},
     {"cuptiActivityGetNextRecord", &cupti.next_record, false},
     {"cuptiActivityGetNumDroppedRecords", &cupti.take_dropped_count, false},
+    {"cuptiSubscribe", &cupti.subscribe, false},
+    {"cuptiUnsubscribe", &cupti.unsubscribe, false},
+    {"cuptiEnableCallback", &cupti.enable_callback, false},
+    {"cuptiSubscribe_v2", &cupti.subscribe_v2, true},
     {"cuptiActivityEnableDriverApi", &cupti.enable_driver_call, true},
     {"cuptiActivityEnableRuntimeApi", &cupti.enable_runtime_call, true},
     {"cuptiActivityEnableAllSyncRecords", &cupti.enable_unfinished_queries, true},
 };
 
-// The agent's only CUDA call. It needs no initialisation and touches no context.
+// It needs no initialisation and touches no context.
 static int read_driver_version(void) {
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void *driver = dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
     if (!driver)
         return 0;
     int (*get_version)(int *) = (int (*)(int *))dlsym(driver, "cuDriverGetVersion");

@@ -34,8 +34,12 @@ struct cupti_library {
     int (*flush)(uint32_t flags);
     int (*next_record)(uint8_t *buffer, size_t valid_bytes, void **record);
     int (*take_dropped_count)(void *context, uint32_t stream, size_t *count);
+    int (*subscribe)(void **subscription, cupti_call_callback *callback, void *own);
+    int (*unsubscribe)(void *subscription);
+    int (*enable_callback)(uint32_t enable, void *subscription, int domain, uint32_t callback);
 
     // NULL in older versions.
+    int (*subscribe_v2)(void **subscription, cupti_call_callback *callback, void *own, void *more);
     int (*enable_driver_call)(uint32_t callback, uint8_t enable);
     int (*enable_runtime_call)(uint32_t callback, uint8_t enable);
     int (*enable_unfinished_queries)(uint8_t enable);

@@ -1,6 +1,7 @@
 #include "endings.h"
 
 #include "fatal_signals.h"
+#include "gpu_sampler.h"
 #include "import_hooks.h"
 #include "session.h"
 
@@ -16,6 +17,7 @@ static void end(enum process_ending ending, int status) {
 static void end_on_exit(int status, void *unused) {
     (void)unused;
     end(ENDING_EXIT, status);
+    gpu_sampler_pause();
 }
 
 // Python's multiprocessing workers end this way, past every exit handler.

@@ -1,10 +1,12 @@
 // The functions that libgputap.so exports. CUDA and NVTX call them when they start.
 #include "activity.h"
 #include "endings.h"
+#include "gpu_sampler.h"
 #include "losses.h"
 #include "nvtx_hooks.h"
 #include "nvtx_registry.h"
 #include "other_profilers.h"
+#include "posted_records.h"
 #include "session.h"
 #include "settings.h"
 #include "thread_names.h"
@@ -18,8 +20,20 @@
 
 static atomic_bool watches_endings;
 
+static void prepare_fork(void) {
+    gpu_sampler_pause();
+    nvtx_registry_lock();
+}
+
+static void go_on_after_fork(void) {
+    nvtx_registry_unlock();
+    gpu_sampler_resume();
+}
+
 static void reset_after_fork(void) {
     nvtx_registry_unlock();
+    gpu_sampler_reset_after_fork();
+    posted_records_reset_after_fork();
     nvtx_log_reset_after_fork();
     activity_disable_after_fork();
     thread_names_reset_after_fork();
@@ -29,7 +43,7 @@ static void reset_after_fork(void) {
 
 static void set_up(void) {
     settings_read();
-    pthread_atfork(nvtx_registry_lock, nvtx_registry_unlock, reset_after_fork);
+    pthread_atfork(prepare_fork, go_on_after_fork, reset_after_fork);
 }
 
 static void set_up_once(void) {

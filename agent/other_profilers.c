@@ -4,6 +4,7 @@
 #include "activity_buffers.h"
 #include "cupti_library.h"
 #include "import_hooks.h"
+#include "inventory_hooks.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -56,6 +57,7 @@ static bool enter(bool takes_charge) {
     pthread_mutex_lock(&lock);
     if (takes_charge && !other.is_in_charge) {
         int saved_errno = errno;
+        inventory_hooks_stop();
         activity_step_aside();
         other.is_in_charge = true;
         apply_its_settings();
@@ -116,6 +118,25 @@ static int hook_set_thread_id_type(int type) {
     return leave(other.is_in_charge ? cupti.set_thread_id_type(type) : CUPTI_OK);
 }
 
+// There is only one subscription. Ours would make the other's fail.
+static void give_up_subscription(void) {
+    if (!enter(false))
+        return;
+    inventory_hooks_stop();
+    pthread_mutex_unlock(&lock);
+}
+
+static int hook_subscribe(void **subscription, cupti_call_callback *callback, void *own) {
+    give_up_subscription();
+    return cupti.subscribe(subscription, callback, own);
+}
+
+static int hook_subscribe_v2(void **subscription, cupti_call_callback *callback, void *own,
+                             void *more) {
+    give_up_subscription();
+    return cupti.subscribe_v2(subscription, callback, own, more);
+}
+
 // Attaching again after it has crashed CUPTI, so we stay out.
 static int hook_finalize(void) {
     if (!enter(true))
@@ -133,11 +154,17 @@ void other_profilers_watch(void) {
         {"cuptiActivityDisable", (void *)hook_disable},
         {"cuptiSetThreadIdType", (void *)hook_set_thread_id_type},
         {"cuptiFinalize", (void *)hook_finalize},
+        {"cuptiSubscribe", (void *)hook_subscribe},
+        {"cuptiSubscribe_v2", (void *)hook_subscribe_v2}, // Last: older versions lack it.
     };
     if (!activity_has_cupti())
         return;
-    import_hooks_replace_exports(cupti.handle, HOOKS, COUNT_OF(HOOKS));
-    import_hooks_install(HOOKS, COUNT_OF(HOOKS));
+    size_t count = COUNT_OF(HOOKS) - !cupti.subscribe_v2;
+    pthread_mutex_lock(&lock);
+    import_hooks_replace_exports(cupti.handle, HOOKS, count);
+    import_hooks_install(HOOKS, count);
+    inventory_hooks_start(); // Only now that it can be taken from us.
+    pthread_mutex_unlock(&lock);
 }
 
 static bool other_is_idle(void) {

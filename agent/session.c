@@ -1,11 +1,14 @@
 #include "session.h"
 
 #include "activity.h"
+#include "gpu_sampler.h"
 #include "notice.h"
 #include "nvtx_ranges.h"
 #include "other_profilers.h"
+#include "posted_records.h"
 #include "process_facts.h"
 #include "settings.h"
+#include "spec_regions.h"
 #include "thread_names.h"
 #include "wakeup.h"
 
@@ -15,7 +18,6 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#define TICK_NS (100 * MILLISECOND_NS)
 // While the GPU is stalled nothing else shows how long the process lived.
 #define HEARTBEAT_NS (200 * MILLISECOND_NS)
 #define END_LIMIT_NS (30 * SECOND_NS)
@@ -56,6 +58,7 @@ struct worker {
     struct spool *spool;
     struct activity_reader activity;
     struct nvtx_ranges ranges;
+    struct spec_regions specs;
     int64_t heartbeat_ns;
 };
 
@@ -63,11 +66,19 @@ static void drain_host_events(struct worker *worker) {
     nvtx_ranges_drain(&worker->ranges);
     nvtx_ranges_write_open(&worker->ranges);
     thread_names_drain(worker->spool);
+    posted_records_drain(worker->spool);
+}
+
+static void update_specs(struct worker *worker) {
+    if (activity_has_cupti())
+        spec_regions_update(&worker->specs, &worker->activity.translator.use, worker->spool);
 }
 
 static void tick(struct worker *worker, int64_t now_ns) {
     other_profilers_tick();
     activity_tick(&worker->activity);
+    gpu_sampler_tick(&worker->activity.translator.use, now_ns);
+    update_specs(worker);
     drain_host_events(worker);
     bool is_due =
         worker->activity.stalled_since_ns && now_ns - worker->heartbeat_ns >= HEARTBEAT_NS;
@@ -77,10 +88,10 @@ static void tick(struct worker *worker, int64_t now_ns) {
 }
 
 static void trace_until_end(struct worker *worker) {
-    for (int64_t next_tick_ns = clock_now_ns() + TICK_NS; phase != PHASE_ENDING;) {
+    for (int64_t next_tick_ns = clock_now_ns() + SESSION_TICK_NS; phase != PHASE_ENDING;) {
         int64_t now_ns = clock_now_ns();
         if (now_ns >= next_tick_ns) {
-            next_tick_ns = now_ns + TICK_NS;
+            next_tick_ns = now_ns + SESSION_TICK_NS;
             tick(worker, now_ns);
         } else {
             activity_drain(&worker->activity);
@@ -90,6 +101,8 @@ static void trace_until_end(struct worker *worker) {
     }
     // Whoever sends a signal wants the process gone now.
     activity_finish(&worker->activity, end_record.ending == ENDING_SIGNAL ? 0 : ACTIVITY_GRACE_NS);
+    update_specs(worker);
+    spec_regions_leave(&worker->specs);
     drain_host_events(worker);
     spool_end(worker->spool, &end_record);
 }

@@ -5,6 +5,8 @@
 #include "gputap/basics.h"
 #include "gputap/records.h"
 
+#define SESSION_TICK_NS (100 * MILLISECOND_NS)
+
 // How long an ending process waits for a worker that gets nowhere, as on a hung disk.
 #define SESSION_PATIENCE_NS (3 * SECOND_NS)
 

@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include "gputap/records.h"
+#include "gputap/spec.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -34,17 +35,28 @@ static int64_t first_number(const char *const *variables) {
 }
 
 // Made absolute now, as the app may change its directory.
-static void read_spool(void) {
-    const char *path = first_set((const char *const[]){SPOOL_VARIABLE, NULL});
-    settings.is_spool_chosen = *path;
-    if (!settings.is_spool_chosen)
-        path = first_set((const char *const[]){"TMPDIR", NULL});
-    if (!*path)
-        path = P_tmpdir;
-    char *directory = path[0] == '/' ? NULL : getcwd(NULL, 0);
-    snprintf(settings.spool, sizeof settings.spool, "%s%s%s%s", directory ? directory : "",
-             directory ? "/" : "", path, settings.is_spool_chosen ? "" : "/gputap-XXXXXX");
+static void make_absolute(char absolute[PATH_MAX], const char *path, const char *suffix) {
+    char *directory = path[0] == '/' || !*path ? NULL : getcwd(NULL, 0);
+    snprintf(absolute, PATH_MAX, "%s%s%s%s", directory ? directory : "", directory ? "/" : "", path,
+             suffix);
     free(directory);
+}
+
+static const char *value_of(const char *variable) {
+    return first_set((const char *const[]){variable, NULL});
+}
+
+static void read_paths(void) {
+    settings.is_spool_chosen = *value_of(SPOOL_VARIABLE);
+    if (settings.is_spool_chosen)
+        make_absolute(settings.spool, value_of(SPOOL_VARIABLE), "");
+    else
+        make_absolute(settings.spool, *value_of("TMPDIR") ? value_of("TMPDIR") : P_tmpdir,
+                      "/gputap-XXXXXX");
+    make_absolute(settings.hami_spec, value_of(SPEC_VARIABLE), "");
+    make_absolute(settings.own_spec, value_of(OWN_SPEC_VARIABLE), "");
+    settings.is_own_spec_hamis =
+        *settings.own_spec && strcmp(settings.own_spec, settings.hami_spec) == 0;
 }
 
 void settings_read(void) {
@@ -54,7 +66,7 @@ void settings_read(void) {
         settings.choices[option] = value < 0 ? 0 : value;
     }
     settings.is_nvtx_injected = getenv("NVTX_INJECTION64_PATH");
-    read_spool();
+    read_paths();
     settings.rank = first_number(RANKS);
     settings.local_rank = first_number(LOCAL_RANKS);
     settings.world_size = first_number(WORLD_SIZES);

@@ -15,6 +15,8 @@ struct settings {
     bool is_nvtx_injected;
     bool is_spool_chosen;
     char spool[PATH_MAX]; // Absolute. If not chosen, a template for mkdtemp.
+    char hami_spec[PATH_MAX], own_spec[PATH_MAX]; // Absolute, or empty.
+    bool is_own_spec_hamis;
 
     // The only other variables that reach the trace. RECORD_NULL or empty where unset.
     int64_t rank, local_rank, world_size;

@@ -38,23 +38,24 @@ static void translate_synchronization(struct translator *translator,
 
 static void translate_memory(struct translator *translator, const struct cupti_memory *memory) {
     bool is_local = memory->pool_type == CUPTI_POOL_LOCAL;
-    spool_add(translator->spool, RECORD_MEMORY,
-              &(struct memory_record){
-                  .time_ns = time_of(memory->time),
-                  .correlation_id = widen(translator, memory->correlation),
-                  .operation = memory->operation,
-                  .memory_kind = memory->memory_kind,
-                  .address = unless_zero(memory->address),
-                  .bytes = (int64_t)memory->bytes,
-                  .device = id_or_null(memory->device),
-                  .context_id = handle_or_null(memory->context),
-                  .stream_id = handle_or_null(memory->stream),
-                  .name_id = spool_text(translator->spool, memory->name),
-                  .is_async = memory->is_async != 0,
-                  .pool_address = memory->pool_type ? (int64_t)memory->pool_address : RECORD_NULL,
-                  .pool_bytes = is_local ? (int64_t)memory->pool_bytes : RECORD_NULL,
-                  .pool_used_bytes = is_local ? (int64_t)memory->pool_used_bytes : RECORD_NULL,
-              });
+    struct memory_record record = {
+        .time_ns = time_of(memory->time),
+        .correlation_id = widen(translator, memory->correlation),
+        .operation = memory->operation,
+        .memory_kind = memory->memory_kind,
+        .address = unless_zero(memory->address),
+        .bytes = (int64_t)memory->bytes,
+        .device = id_or_null(memory->device),
+        .context_id = handle_or_null(memory->context),
+        .stream_id = handle_or_null(memory->stream),
+        .name_id = spool_text(translator->spool, memory->name),
+        .is_async = memory->is_async != 0,
+        .pool_address = memory->pool_type ? (int64_t)memory->pool_address : RECORD_NULL,
+        .pool_bytes = is_local ? (int64_t)memory->pool_bytes : RECORD_NULL,
+        .pool_used_bytes = is_local ? (int64_t)memory->pool_used_bytes : RECORD_NULL,
+    };
+    gpu_use_add_memory(&translator->use, &record);
+    spool_add(translator->spool, RECORD_MEMORY, &record);
 }
 
 static void translate_pool(struct translator *translator, const struct cupti_pool *pool) {
@@ -116,6 +117,7 @@ static void note_reset(struct translator *translator, uint32_t device) {
         translator->reset_before_context_ns[device] == translator->last_reset_ns)
         return;
     translator->reset_before_context_ns[device] = translator->last_reset_ns;
+    gpu_use_reset_device(&translator->use, device);
     spool_add(translator->spool, RECORD_RESET,
               &(struct reset_record){translator->last_reset_ns, device});
 }
@@ -167,7 +169,7 @@ void translate_record(struct translator *translator, const uint32_t *record) {
     case CUPTI_KIND_OVERHEAD:
         return translate_overhead(translator, fields, bytes);
     case CUPTI_KIND_DEVICE:
-        return translate_device(translator->spool, fields, bytes);
+        return translate_device(translator, fields, bytes);
     case CUPTI_KIND_CONTEXT:
         return translate_context(translator, fields, bytes);
     case CUPTI_KIND_STREAM:

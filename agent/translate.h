@@ -3,14 +3,17 @@
 #define AGENT_TRANSLATE_H
 
 #include "cupti_abi.h"
+#include "gpu_use.h"
 #include "spool.h"
 
 struct translator {
     struct spool *spool;
     uint32_t worker_thread;
     int64_t latest_correlation, last_pending_key;
+    struct gpu_use use;
     int64_t last_reset_ns;
-    int64_t reset_before_context_ns[64]; // By device: `last_reset_ns` as of its latest context.
+    int64_t reset_before_context_ns[GPU_USE_MAX_DEVICES]; // By device: `last_reset_ns` as of its
+                                                          // latest context.
 };
 
 // `record` points at a CUPTI record's kind. Kinds that we did not ask for are passed over.
@@ -25,6 +28,10 @@ struct queue_place {
 
 // Returns false for a record that is no GPU work.
 bool translate_queue_place(const uint32_t *record, struct queue_place *place);
+
+// Notes that a GPU is in use, if the record is a kernel or a graph that has yet to end.
+void translate_note_unfinished(struct translator *translator, const uint32_t *record,
+                               int64_t now_ns);
 
 // Writes GPU work as pending and returns its key. Returns 0 for any other record.
 int64_t translate_as_pending(struct translator *translator, const uint32_t *record);

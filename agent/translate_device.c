@@ -1,9 +1,8 @@
 #include "translate_fields.h"
 
-#include <stdio.h>
 #include <string.h>
 
-enum { UUID_TEXT_BYTES = 48, CONCURRENT_KERNELS_FLAG = 1 };
+enum { CONCURRENT_KERNELS_FLAG = 1 };
 
 #define ATTRIBUTE(field)                                                                           \
     { #field, offsetof(struct cupti_device, field), sizeof(((struct cupti_device *)0)->field) }
@@ -45,34 +44,30 @@ static const struct attribute {
     ATTRIBUTE(texture_clusters),
 };
 
-// As nvidia-smi prints them.
-static void format_uuid(char text[UUID_TEXT_BYTES], const char *prefix, const uint8_t uuid[16]) {
-    int length = snprintf(text, UUID_TEXT_BYTES, "%s", prefix);
-    for (int i = 0; i < 16; i++) {
-        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
-        length += snprintf(text + length, 4, starts_group ? "-%02x" : "%02x", uuid[i]);
-    }
-}
-
 static void add_attribute(struct spool *spool, const char *uuid, const char *name, int64_t value,
                           const char *text) {
     spool_add_fact(spool, RECORD_DEVICE_ATTRIBUTE,
                    &(struct device_attribute_record){spool_text(spool, uuid),
                                                      spool_text(spool, name), value,
-                                                     spool_text(spool, text)});
+                                                     spool_text(spool, text), RECORD_NULL});
 }
 
-void translate_device(struct spool *spool, const struct cupti_device *device, size_t bytes) {
-    char gpu_uuid[UUID_TEXT_BYTES], mig_uuid[UUID_TEXT_BYTES];
-    format_uuid(gpu_uuid, "GPU", device->uuid);
-    format_uuid(mig_uuid, "MIG", device->mig_uuid);
-    const char *uuid = device->mig_enabled ? mig_uuid : gpu_uuid; // Each instance is a device.
+void translate_device(struct translator *translator, const struct cupti_device *device,
+                      size_t bytes) {
+    struct spool *spool = translator->spool;
+    struct uuid_text gpu_uuid = uuid_format("GPU", device->uuid);
+    // Each instance is a device.
+    struct uuid_text own_uuid =
+        device->mig_enabled ? uuid_format("MIG", device->mig_uuid) : gpu_uuid;
+    const char *uuid = own_uuid.text;
+    if (device->is_visible)
+        gpu_use_add_device(&translator->use, device->id, own_uuid, gpu_uuid);
 
     // A device that CUDA_VISIBLE_DEVICES hides has no ordinal, whatever its record's id says.
     spool_add_fact(spool, RECORD_DEVICE,
                    &(struct device_record){spool_text(spool, uuid), spool_text(spool, device->name),
                                            device->is_visible ? device->id : RECORD_NULL});
-    add_attribute(spool, uuid, "gpu_uuid", RECORD_NULL, gpu_uuid);
+    add_attribute(spool, uuid, "gpu_uuid", RECORD_NULL, gpu_uuid.text);
     add_attribute(spool, uuid, "concurrent_kernels", device->flags & CONCURRENT_KERNELS_FLAG, NULL);
     for (size_t i = 0; i < COUNT_OF(ATTRIBUTES); i++) {
         const struct attribute *attribute = &ATTRIBUTES[i];

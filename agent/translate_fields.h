@@ -52,7 +52,8 @@ static inline int64_t widen(struct translator *translator, uint32_t correlation)
     return wide;
 }
 
-void translate_device(struct spool *spool, const struct cupti_device *device, size_t bytes);
+void translate_device(struct translator *translator, const struct cupti_device *device,
+                      size_t bytes);
 
 // Kernels, copies, memsets and whole graphs. Other kinds are passed over.
 void translate_work(struct translator *translator, const uint32_t *record, uint32_t kind);

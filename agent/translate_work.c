@@ -39,6 +39,7 @@ static struct work describe_kernel(struct spool *spool, const struct cupti_kerne
         .local_total_bytes = (int64_t)kernel->local_total,
         .launch_type = kernel->launch_type,
         .cache_config = kernel->cache_config & 0xF,
+        .carveout_percent = kernel->has_carveout ? kernel->carveout_percent : RECORD_NULL,
     };
     return (struct work){WORK_KERNEL, spool_shape(spool, RECORD_KERNEL_SHAPE, &shape), shape.place,
                          kernel->correlation};
@@ -153,6 +154,8 @@ void translate_work(struct translator *translator, const uint32_t *record, uint3
     struct times times = times_of(record, kind);
     struct span span = span_of(times.start, times.end);
     int64_t correlation_id = widen(translator, work.correlation);
+    if ((work.kind == WORK_KERNEL || work.kind == WORK_GRAPH) && span.duration_ns != RECORD_NULL)
+        gpu_use_add_kernel(&translator->use, work.place.device, span.start_ns, time_of(times.end));
     if (work.kind == WORK_GRAPH)
         spool_add(translator->spool, RECORD_GRAPH,
                   &(struct graph_record){work.place.graph_id, span.duration_ns, span.start_ns,
@@ -177,6 +180,17 @@ bool translate_queue_place(const uint32_t *record, struct queue_place *place) {
     *place = (struct queue_place){queue[0], queue[1],
                                   record[WORK_OFFSETS[kind].correlation / sizeof *record]};
     return true;
+}
+
+void translate_note_unfinished(struct translator *translator, const uint32_t *record,
+                               int64_t now_ns) {
+    uint32_t kind = cupti_kind_of(record);
+    if (kind == CUPTI_KIND_KERNEL || kind == CUPTI_KIND_GRAPH)
+        gpu_use_add_unfinished_kernel(&translator->use,
+                                      kind == CUPTI_KIND_KERNEL
+                                          ? ((const struct cupti_kernel *)record)->device
+                                          : ((const struct cupti_graph *)record)->device,
+                                      now_ns);
 }
 
 int64_t translate_as_pending(struct translator *translator, const uint32_t *record) {

@@ -38,7 +38,7 @@ SELECT row, intern('kernel_shapes', process_id, ifnull(mangledName, demangledNam
         coalesce(nullif(graphId, 0), nullif(graphNodeId, 0) >> 32), nullif(graphNodeId, 0), gridX, gridY, gridZ, blockX, blockY, blockZ,
         nullif(clusterX, 0), nullif(clusterY, 0), nullif(clusterZ, 0), registersPerThread, staticSharedMemory,
         dynamicSharedMemory, sharedMemoryExecuted, localMemoryPerThread, localMemoryTotal, nullif(launchType, 0) - 1,
-        nullif(cacheConfig, 0) - 1),
+        nullif(cacheConfig, 0) - 1, NULL),
     start, "end" - start, correlationId, process_id
 FROM (SELECT *, (SELECT process_id FROM process_keys WHERE process_key = globalPid & ~0xFFFFFF) AS process_id,
     ifnull(nullif(greenContextId, 0), contextId) AS context_id FROM source_CUPTI_ACTIVITY_KIND_KERNEL);

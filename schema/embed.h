@@ -1,4 +1,4 @@
-// Builds a file into the program as a string. The Makefile knows of no such dependency but *.sql.
+// Builds a file into the program as a string. The Makefile has to name that dependency.
 #ifndef SCHEMA_EMBED_H
 #define SCHEMA_EMBED_H
 

@@ -102,3 +102,8 @@ char *sql_text(sqlite3 *database, const char *sql, const char *parameter) {
     sqlite3_free(text);
     return NULL;
 }
+
+sqlite3 *sql_open_in_memory(void) {
+    sqlite3 *database;
+    return need(sqlite3_open(":memory:", &database) == SQLITE_OK ? database : NULL);
+}

@@ -27,6 +27,9 @@ bool sql_integers(sqlite3 *database, const char *sql, const int64_t *parameters,
 // row, empty for NULL, to sqlite3_free; or NULL after an error.
 char *sql_text(sqlite3 *database, const char *sql, const char *parameter);
 
+// An empty database. Never NULL.
+sqlite3 *sql_open_in_memory(void);
+
 // Makes a temporary table, and returns a statement that inserts a row of parameters into it.
 sqlite3_stmt *sql_create_rows(sqlite3 *database, const char *table, const char *columns);
 

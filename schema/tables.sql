@@ -44,6 +44,16 @@ INSERT INTO directions VALUES
     (4, 'array_to_host'), (5, 'array_to_array'), (6, 'array_to_device'), (7, 'device_to_array'),
     (8, 'device_to_device'), (9, 'host_to_host'), (10, 'peer_to_peer');
 
+-- NVML's reasons for a lowered clock.
+CREATE TABLE throttle_bits (bit INTEGER PRIMARY KEY, word TEXT);
+INSERT INTO throttle_bits VALUES
+    (1, 'idle'), (2, 'clock_setting'), (4, 'power_cap'), (8, 'hardware_slowdown'), (16, 'sync_boost'),
+    (32, 'thermal'), (64, 'hardware_thermal'), (128, 'power_brake'), (256, 'display_clock');
+
+-- The sizes that a multiprocessor's shared memory can be set to, up to what the GPU has.
+CREATE TABLE carveouts (kib INTEGER PRIMARY KEY);
+INSERT INTO carveouts VALUES (0), (8), (16), (32), (64), (100), (132), (164), (196), (228);
+
 CREATE TABLE loss_causes (id INTEGER PRIMARY KEY, word TEXT, meaning TEXT);
 INSERT INTO loss_causes VALUES
     (0, 'cupti_unavailable', 'CUPTI could not start, so no GPU work was traced'),
@@ -98,6 +108,18 @@ CREATE TABLE context_records (
     parent_context_id INTEGER, is_green INTEGER, multiprocessors INTEGER, graphics_mode INTEGER,
     UNIQUE (process_id, context_id)
 );
+CREATE TABLE context_settings (
+    process_id INTEGER, context_id INTEGER, api_version INTEGER, cache_config INTEGER,
+    shared_config INTEGER, least_priority INTEGER, greatest_priority INTEGER, stack_bytes INTEGER,
+    printf_fifo_bytes INTEGER, malloc_heap_bytes INTEGER, sync_depth INTEGER,
+    pending_launches INTEGER, l2_fetch_bytes INTEGER, persisting_l2_bytes INTEGER,
+    PRIMARY KEY (process_id, context_id)
+) WITHOUT ROWID;
+CREATE TABLE function_records (
+    process_id INTEGER, name_id INTEGER, max_threads INTEGER, static_shared_bytes INTEGER,
+    constant_bytes INTEGER, local_bytes INTEGER, registers INTEGER, ptx_version INTEGER,
+    binary_version INTEGER
+);
 CREATE TABLE stream_records (
     process_id INTEGER, context_id INTEGER, stream_id INTEGER, priority INTEGER, kind INTEGER,
     correlation_id INTEGER,
@@ -115,7 +137,7 @@ CREATE TABLE kernel_shapes (
     block_z INTEGER, cluster_x INTEGER, cluster_y INTEGER, cluster_z INTEGER, registers INTEGER,
     static_shared_bytes INTEGER, dynamic_shared_bytes INTEGER, shared_config_bytes INTEGER,
     local_bytes_per_thread INTEGER, local_total_bytes INTEGER, launch_type INTEGER,
-    cache_config INTEGER
+    cache_config INTEGER, carveout_percent INTEGER
 );
 CREATE TABLE memcpy_shapes (
     id INTEGER PRIMARY KEY, process_id INTEGER, device INTEGER, context_id INTEGER,
@@ -193,6 +215,17 @@ CREATE TABLE migration_events (
 CREATE TABLE overhead_events (
     process_id INTEGER, kind INTEGER, start_ns INTEGER, duration_ns INTEGER,
     correlation_id INTEGER, thread_id INTEGER
+);
+CREATE TABLE gpu_sample_records (
+    process_id INTEGER, time_ns INTEGER, device INTEGER, sm_clock_mhz INTEGER,
+    memory_clock_mhz INTEGER, power_mw INTEGER, power_limit_mw INTEGER, temperature_c INTEGER,
+    throttle_mask INTEGER
+);
+CREATE TABLE spec_sample_records (
+    process_id INTEGER, time_ns INTEGER, is_own INTEGER, region_device INTEGER, uuid_id INTEGER,
+    context_bytes INTEGER, module_bytes INTEGER, buffer_bytes INTEGER, offset_bytes INTEGER,
+    total_bytes INTEGER, limit_bytes INTEGER, sm_percent INTEGER, sm_limit_percent INTEGER,
+    priority INTEGER, recent_kernel INTEGER, utilization_switch INTEGER, last_kernel_time INTEGER
 );
 CREATE TABLE loss_records (
     process_id INTEGER, time_ns INTEGER, cause INTEGER, count INTEGER, detail_id INTEGER,

@@ -15,6 +15,7 @@
 #define BUSY_TIMEOUT_MS 5000
 
 EMBED(TABLES_SQL, "schema/tables.sql");
+EMBED(ATTRIBUTES_SQL, "schema/driver_attributes.sql");
 EMBED(VIEWS_SQL, "schema/views.sql");
 EMBED(WRITING_SQL, "schema/writing.sql");
 
@@ -41,17 +42,28 @@ sqlite3 *trace_open_database(const char *path, int flags) {
     return database;
 }
 
+static bool write_empty_trace(sqlite3 *database) {
+    return sql_run_format(database,
+                          "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
+                          "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s %s"
+                          "INSERT INTO trace_facts VALUES (%Q, NULL, 0, NULL, NULL); COMMIT",
+                          TRACE_APPLICATION_ID, TRACE_VERSION, TABLES_SQL, ATTRIBUTES_SQL,
+                          VIEWS_SQL, GPUTAP_VERSION);
+}
+
 bool trace_create(const char *path) {
     sqlite3 *database = trace_open_database(path, SQLITE_OPEN_READWRITE);
-    bool ok =
-        database &&
-        sql_run_format(database,
-                       "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;"
-                       "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s"
-                       "INSERT INTO trace_facts VALUES (%Q, NULL, 0, NULL, NULL); COMMIT",
-                       TRACE_APPLICATION_ID, TRACE_VERSION, TABLES_SQL, VIEWS_SQL, GPUTAP_VERSION);
+    bool ok = database && write_empty_trace(database);
     sqlite3_close(database);
     return ok;
+}
+
+sqlite3 *trace_open_in_memory(void) {
+    sqlite3 *database = sql_open_in_memory();
+    if (write_empty_trace(database) && sql_run(database, WRITING_SQL))
+        return database;
+    sqlite3_close(database);
+    return NULL;
 }
 
 static bool has_string_ids(const char *path) {

@@ -12,6 +12,9 @@
 // Writes an empty trace into an empty file.
 bool trace_create(const char *path);
 
+// An empty trace to write and read, or NULL.
+sqlite3 *trace_open_in_memory(void);
+
 // Both return NULL unless the file is a trace that this version reads.
 sqlite3 *trace_open_to_read(const char *path);
 sqlite3 *trace_open_to_write(const char *path);

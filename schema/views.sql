@@ -405,23 +405,148 @@ CREATE VIEW devices AS SELECT
     g.device_id, -- The trace's key for it, from 0.
     g.name, -- Such as `NVIDIA H200`.
     g.uuid, -- As `nvidia-smi -L` prints it.
-    (SELECT value FROM gpu_attributes WHERE uuid = g.uuid AND name = 'compute_major')
+    (SELECT value FROM gpu_attributes WHERE uuid = g.uuid AND name IN ('compute_major', 'compute_capability_major'))
         AS compute_major, -- Its compute capability, before the point.
-    (SELECT value FROM gpu_attributes WHERE uuid = g.uuid AND name = 'compute_minor')
+    (SELECT value FROM gpu_attributes WHERE uuid = g.uuid AND name IN ('compute_minor', 'compute_capability_minor'))
         AS compute_minor, -- After the point.
-    (SELECT value FROM gpu_attributes WHERE uuid = g.uuid AND name = 'multiprocessors')
+    (SELECT value FROM gpu_attributes WHERE uuid = g.uuid AND name IN ('multiprocessors', 'multiprocessor_count'))
         AS multiprocessors, -- How many it has.
-    (SELECT value FROM gpu_attributes WHERE uuid = g.uuid AND name = 'memory_bytes')
-        AS memory_bytes -- Its global memory.
+    (SELECT value FROM gpu_attributes WHERE uuid = g.uuid AND name IN ('memory_bytes', 'total_mem')
+        ORDER BY name) AS memory_bytes, -- Its global memory.
+    (SELECT text FROM gpu_attributes WHERE uuid = g.uuid AND name = 'pci_address')
+        AS pci_address, -- As domain:bus:device.function.
+    (SELECT text FROM gpu_attributes WHERE uuid = g.uuid AND name = 'driver_version')
+        AS driver_version -- The release of its driver, such as `580.65.06`.
 FROM gpus g;
 
--- Every field of CUPTI's device record that the version in use has.
+-- Every attribute that the driver has, under its name in cuda.h (or as `attribute_N` if it is newer than
+-- gputap); OpenCL's ten `_nv` queries; and every field of CUPTI's device record.
 CREATE VIEW device_attributes AS SELECT
     g.device_id,
-    a.name, -- Such as `l2_cache_bytes`, `core_clock_khz` or `max_threads_per_block`.
+    a.name, -- Such as `l2_cache_size`, `warp_size_nv` or `memory_bandwidth_kb_per_s`.
     a.value, -- Its value, if that is a number. NULL where it does not apply.
+    a.unit, -- Such as `bytes` or `kHz`. NULL for flags, ids and plain counts.
     a.text -- Its value, if that is text.
-FROM gpus g JOIN gpu_attributes a ON a.uuid = g.uuid;
+FROM gpus g JOIN (
+    SELECT uuid, name, value, text, ifnull(unit, CASE WHEN name GLOB '*_bytes*' OR name = 'total_mem' THEN 'bytes'
+        WHEN name GLOB '*_khz' THEN 'kHz' WHEN name GLOB '*_kb_per_s' THEN 'kB/s' END) AS unit
+    FROM gpu_attributes LEFT JOIN driver_attributes USING (name)
+    UNION ALL
+    SELECT uuid, o.name, value, text, unit
+    FROM opencl_attributes o JOIN driver_attributes d USING (id) JOIN gpu_attributes a ON a.name = d.name
+) a ON a.uuid = g.uuid;
+
+-- Each kernel that ran, for each block size and amount of shared memory that it ran with. Occupancy is
+-- theoretical, as from `cuOccupancyMaxActiveBlocksPerMultiprocessor`.
+CREATE VIEW kernel_attributes AS SELECT
+    (SELECT name FROM kernel_names WHERE id = name_id) AS name, -- As in `kernels`.
+    (SELECT readable_name FROM kernel_names WHERE id = name_id) AS readable_name, -- Likewise.
+    mangled_name, -- Likewise.
+    process_id,
+    device_id,
+    block_threads, -- In a block of the launch.
+    registers, -- As in `kernels`.
+    static_shared_bytes, -- Likewise.
+    dynamic_shared_bytes, -- Likewise.
+    carveout_percent, -- The share of shared memory that it prefers. NULL if it has no preference.
+    constant_bytes, -- Its constant memory. This and the next four are NULL [where the driver could not be asked](machine.md#limits).
+    local_bytes, -- Its local memory, for each thread.
+    max_threads AS max_threads_per_block, -- The most that it can be launched with.
+    ptx_version, -- The virtual architecture that it was compiled for: 90 for 9.0.
+    binary_version, -- The real one.
+    fitting AS blocks_per_multiprocessor, -- How many can run on one at a time.
+    round(100.0 * fitting * warps / max_warps, 1) AS occupancy_percent, -- Their share of its warps.
+    substr(CASE fitting WHEN by_warps THEN ', warps' ELSE '' END || CASE fitting WHEN by_registers THEN ', registers' ELSE '' END
+        || CASE fitting WHEN by_shared THEN ', shared_memory' ELSE '' END || CASE fitting WHEN by_blocks THEN ', blocks' ELSE '' END
+        || substr(fitting, 1, 0), 3)
+        AS limited_by -- Those of `warps`, `registers`, `shared_memory` and `blocks` that allow no more.
+FROM (
+    SELECT *, min(by_warps, by_registers, by_shared, by_blocks) AS fitting FROM (
+        -- A warp's registers come in lots of 256, from one of the multiprocessor's partitions.
+        SELECT *, max_warps / warps AS by_warps,
+            max_registers / partitions / max(1, (registers + 7) / 8 * 256) * partitions / warps AS by_registers,
+            CASE WHEN block_shared = 0 THEN 1 << 30 WHEN major < 7 THEN max_shared / block_shared ELSE min(max_shared, ifnull((
+                SELECT min(kib) * 1024 FROM carveouts WHERE kib * 1024 >= max(block_shared, max_shared * preferred / 100)
+                    AND (kib >= 32 OR major != 7 OR minor != 5)), max_shared)) / block_shared END AS by_shared
+        FROM (
+            SELECT *, (block_threads + 31) / 32 AS warps, CASE WHEN major = 6 AND minor = 0 THEN 2 ELSE 4 END AS partitions,
+                CASE WHEN major < 8 THEN (static_shared_bytes + dynamic_shared_bytes + 255) / 256 * 256
+                    ELSE (static_shared_bytes + dynamic_shared_bytes + 1024 + 127) / 128 * 128 END AS block_shared,
+                coalesce(carveout_percent, CASE cache_config WHEN 2 THEN 0 WHEN 3 THEN 50 ELSE 100 END) AS preferred
+            FROM (
+                -- A tuner gives its variants one name, so the nearest of them is taken.
+                SELECT k.*, constant_bytes, local_bytes, max_threads, ptx_version, binary_version,
+                    min(ifnull(4096 * (abs(f.registers - k.registers) + abs(f.static_shared_bytes - k.static_shared_bytes))
+                        + max_threads, 0))
+                FROM (
+                    SELECT process_id, device_id, text AS mangled_name, min(name_id) AS name_id, registers, static_shared_bytes,
+                        dynamic_shared_bytes, block_x * block_y * block_z AS block_threads, cache_config,
+                        CASE WHEN carveout_percent <= 100 THEN carveout_percent END AS carveout_percent, min(s.id) AS first_shape
+                    FROM kernel_shapes s LEFT JOIN gpu_ordinals USING (process_id, device) LEFT JOIN texts ON texts.id = name_id
+                    GROUP BY 1, 2, 3, 5, 6, 7, 8, 9, 10
+                ) k LEFT JOIN (
+                    SELECT DISTINCT process_id, text, registers, static_shared_bytes, constant_bytes, local_bytes, max_threads,
+                        ptx_version, binary_version
+                    FROM function_records JOIN texts ON id = name_id
+                ) f ON f.process_id = k.process_id AND f.text = mangled_name AND max_threads >= block_threads
+                GROUP BY first_shape
+            ) LEFT JOIN (
+                SELECT device_id, max(CASE a.name WHEN 'compute_major' THEN value END) AS major,
+                    max(CASE a.name WHEN 'compute_minor' THEN value END) AS minor,
+                    max(CASE a.name WHEN 'max_warps_per_multiprocessor' THEN value END) AS max_warps,
+                    max(CASE a.name WHEN 'max_blocks_per_multiprocessor' THEN value END) AS by_blocks,
+                    max(CASE a.name WHEN 'max_registers_per_multiprocessor' THEN value END) AS max_registers,
+                    max(CASE a.name WHEN 'max_shared_bytes_per_multiprocessor' THEN value END) AS max_shared
+                FROM gpus JOIN gpu_attributes a USING (uuid) GROUP BY device_id
+            ) USING (device_id)
+        )
+    )
+);
+
+-- What NVML said of a GPU, twice a second while the process ran kernels on it.
+CREATE VIEW gpu_samples AS SELECT
+    s.time_ns,
+    s.process_id,
+    (SELECT device_id FROM gpu_ordinals WHERE process_id = s.process_id AND device = s.device)
+        AS device_id,
+    s.sm_clock_mhz, -- The clock of its multiprocessors. What a GPU does not tell is NULL.
+    s.memory_clock_mhz, -- That of its memory.
+    s.power_mw / 1000.0 AS power_watts, -- What it drew.
+    s.power_limit_mw / 1000.0 AS power_limit_watts, -- What it may draw.
+    s.temperature_c, -- Of the chip.
+    (SELECT group_concat(word, ', ') FROM throttle_bits WHERE bit & s.throttle_mask)
+        AS throttle_reasons, -- NULL, or some of `idle`, `clock_setting`, `power_cap`, `hardware_slowdown`, `sync_boost`, `thermal`, `hardware_thermal`, `power_brake` and `display_clock`.
+    s.throttle_mask -- The same, as NVML's bits.
+FROM gpu_sample_records s;
+
+-- Each state of each device of a [Spec region](spec.md), as a process saw it, ten times a second. Memory
+-- and utilisation are those of all the region's processes.
+CREATE VIEW spec_samples AS SELECT
+    s.time_ns AS start_ns,
+    ifnull(lead(s.time_ns) OVER (PARTITION BY s.process_id, is_own, region_device ORDER BY s.time_ns),
+        (SELECT max(written_ns) FROM segments WHERE process_id = s.process_id))
+        AS end_ns, -- When it was seen to have changed, or the process was last seen.
+    s.process_id,
+    (SELECT device_id FROM gpus JOIN texts ON text = uuid WHERE id = s.uuid_id) AS device_id,
+    CASE s.is_own WHEN 0 THEN 'hami' ELSE 'own' END AS region, -- `hami`, or `own` for that of `--spec`.
+    s.region_device, -- The device's index in the region.
+    (SELECT text FROM texts WHERE id = s.uuid_id) AS uuid, -- Its UUID there.
+    s.total_bytes, -- What counts against the quota.
+    nullif(s.limit_bytes, 0) AS limit_bytes, -- The quota. NULL for none.
+    s.context_bytes, -- Part of the total.
+    s.module_bytes, -- Likewise.
+    s.buffer_bytes, -- Likewise.
+    s.offset_bytes, -- As the region has it; HAMi never sets it.
+    s.sm_percent, -- The sum of the processes' utilisation.
+    s.sm_limit_percent, -- 0, or 100 and more, for no limit.
+    s.utilization_switch, -- 1 if the monitor wants that limit enforced.
+    s.utilization_switch != 0 AND s.sm_limit_percent BETWEEN 1 AND 99
+        AS is_throttled, -- 1 while there is a limit and it is enforced.
+    s.recent_kernel, -- 2 for a kernel since the monitor's last turn, which counts it down.
+    s.recent_kernel < 0 AS is_blocked, -- 1 while launches wait for a tenant of higher priority.
+    s.priority, -- The lower number wins.
+    nullif(s.last_kernel_time, 0) AS last_kernel_time -- In seconds since 1970. NULL in layout v0.
+FROM spec_sample_records s;
 
 -- The GPUs that each process could see, and what it called them.
 CREATE VIEW process_devices AS SELECT
@@ -448,8 +573,22 @@ CREATE VIEW contexts AS SELECT
     c.parent_context_id, -- Of a green context.
     c.multiprocessors, -- Of a green context.
     CASE c.graphics_mode WHEN 0 THEN 'none' WHEN 1 THEN 'cig' WHEN 2 THEN 'cig_fallback' END
-        AS graphics_mode -- CUDA in graphics: `none`, `cig` or `cig_fallback`. NULL before CUPTI 12.6.
-FROM context_records c;
+        AS graphics_mode, -- CUDA in graphics: `none`, `cig` or `cig_fallback`. NULL before CUPTI 12.6.
+    s.api_version, -- Of the API that made it. From here on, as last set, and NULL [where the driver could not be asked](machine.md#limits).
+    CASE s.cache_config WHEN 0 THEN 'none' WHEN 1 THEN 'shared' WHEN 2 THEN 'l1' WHEN 3 THEN 'equal' END
+        AS cache_config, -- As in `kernels`.
+    CASE s.shared_config WHEN 0 THEN 'default' WHEN 1 THEN 'four_byte_banks' WHEN 2 THEN 'eight_byte_banks' END
+        AS shared_config, -- `default`, `four_byte_banks` or `eight_byte_banks`.
+    s.least_priority, -- That its streams can have.
+    s.greatest_priority, -- Likewise; the lower number.
+    s.stack_bytes, -- The limit for each thread's stack.
+    s.printf_fifo_bytes, -- For the output of `printf`.
+    s.malloc_heap_bytes, -- For `malloc` in kernels.
+    s.sync_depth, -- For waits in kernels that kernels launch. NULL from compute capability 9.0.
+    s.pending_launches, -- For launches from kernels.
+    s.l2_fetch_bytes, -- The most that the L2 cache fetches at once.
+    s.persisting_l2_bytes -- The part of it that is set aside for persisting accesses.
+FROM context_records c LEFT JOIN context_settings s USING (process_id, context_id);
 
 -- Each CUDA stream, those that the driver makes for itself too.
 CREATE VIEW streams AS SELECT

@@ -13,12 +13,14 @@ CREATE TEMP TRIGGER add_device INSTEAD OF INSERT ON device_records BEGIN
     WHERE id = new.uuid_id AND new.device IS NOT NULL;
 END;
 
-CREATE TEMP VIEW device_attribute_records (process_id, uuid_id, name_id, value, text_id) AS
-SELECT 0, 0, 0, 0, 0;
+CREATE TEMP VIEW device_attribute_records (process_id, uuid_id, name_id, value, text_id, driver_attribute) AS
+SELECT 0, 0, 0, 0, 0, 0;
 CREATE TEMP TRIGGER add_device_attribute INSTEAD OF INSERT ON device_attribute_records BEGIN
     INSERT INTO gpu_attributes
-    SELECT u.text, n.text, new.value, (SELECT text FROM texts WHERE id = new.text_id)
-    FROM texts u, texts n WHERE u.id = new.uuid_id AND n.id = new.name_id;
+    SELECT u.text, name, new.value, (SELECT text FROM texts WHERE id = new.text_id)
+    FROM texts u, (SELECT coalesce((SELECT text FROM texts WHERE id = new.name_id),
+        (SELECT name FROM driver_attributes WHERE id = new.driver_attribute), 'attribute_' || new.driver_attribute) AS name)
+    WHERE u.id = new.uuid_id AND name IS NOT NULL;
 END;
 
 -- Pending work is an event without times, until its real event replaces it.

@@ -34,6 +34,7 @@ for group; do
         ;;
     test)
         header CUnit/Basic.h libcunit1-dev
+        program g++ g++
         program sqlite3 sqlite3
         program nm binutils
         ;;

@@ -35,7 +35,8 @@ def table(head: Iterable[str], rows: Iterable[tuple[str, str]]) -> str:
 def schema_sections() -> Iterator[str]:
     views = (ROOT / "schema/views.sql").read_text()
     database = sqlite3.connect(":memory:")
-    database.executescript((ROOT / "schema/tables.sql").read_text() + views)
+    for script in ("tables", "driver_attributes", "views"):
+        database.executescript((ROOT / f"schema/{script}.sql").read_text())
     common = dict(re.findall(r"^-- (\w+): (.*)", views, re.MULTILINE))
     yield SCHEMA_INTRODUCTION
     yield "## Common columns\n"

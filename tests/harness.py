@@ -22,6 +22,11 @@ def library(version="13.0"):
     return library_folder(version) / f"libcupti.so.{version[:2]}"
 
 
+def with_driver(**variables):
+    """An environment in which programs find the stand-in libcuda and NVML."""
+    return {"LD_LIBRARY_PATH": f"{BUILD / 'tests/driver'}:{library_folder()}", **variables}
+
+
 def injected(spool="spool"):
     paths = {"CUDA_INJECTION64_PATH": str(AGENT), "NVTX_INJECTION64_PATH": str(AGENT)}
     return {**paths, "GPUTAP_SPOOL": str(spool)}

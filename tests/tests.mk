@@ -18,6 +18,19 @@ $(STANDINS): tests/standin/cupti.c tests/standin/standin.h agent/cupti_abi.h | d
 	@$(LINK) $(INCLUDES_tests) -DSTANDIN_VERSION=$(subst cupti-,,$(notdir $(@D))) \
 		-shared -fPIC -Wl,-soname,$(@F) $< -o $@
 
+# In a folder apart, so that only the tests that want a driver find one.
+DRIVER = $(BUILD)/tests/driver
+$(DRIVER)/kernels.o: tests/standin/driver_kernels.cpp $(addprefix tools/calibrate/kernels.,cu h)
+	@mkdir -p $(@D)
+	@$(CXX) -Wall -Wextra $(WERROR) $(SANITIZE) $(CFLAGS) -fPIC -fno-exceptions -Itools -c $< -o $@
+
+$(DRIVER)/libcuda.so.1: tests/standin/driver.c $(DRIVER)/kernels.o tests/standin/standin.h agent/cupti_abi.h
+	@$(LINK) $(INCLUDES_tests) -shared -fPIC -Wl,-soname,$(@F) $(filter-out %.h,$^) -o $(DRIVER)/libcuda.so.580.1
+	@ln -sf libcuda.so.580.1 $@
+
+$(DRIVER)/libnvidia-ml.so.1: tests/standin/nvml.c
+	@$(LINK) -shared -fPIC $< -o $@
+
 $(BUILD)/tests/app: $(call objects,tests/standin/app*.c)
 	@$(LINK) $^ -o $@
 
@@ -52,12 +65,13 @@ $(BUILD)/tests/bench/synthetic: $(BUILD)/tests/bench/synthetic.o $(BUILD)/tests/
 .PHONY: test-programs run-tests run-fuzzers gpu-programs bench-programs
 
 test-programs: all $(STANDINS) $(BUILD)/tests/app $(BUILD)/tests/unit_tests \
+	$(DRIVER)/libcuda.so.1 $(DRIVER)/libnvidia-ml.so.1 \
 	$(if $(HAS_TOOLKIT),$(BUILD)/tests/nvtx_client)
 gpu-programs: all $(GPU_PROGRAMS)
 bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so sampler.so)
 
 # These test the commands that read traces, which have one thread.
-WITHOUT_THREADS = advice check nsys reports time
+WITHOUT_THREADS = advice calibrate check nsys reports time
 run-tests: test-programs
 	$(FIXED_ADDRESSES) $(BUILD)/tests/unit_tests
 	$(PYTEST) tests/e2e $(if $(findstring thread,$(SANITIZE)),$(WITHOUT_THREADS:%=--ignore=tests/e2e/test_%.py))
@@ -114,7 +128,7 @@ prove-check:
 	BUILD=$(BUILD) PYTHONPATH=tests:tests/bench python3 tests/gate/prove.py $(PROVE_FLAGS)
 
 C_FILES = $(wildcard include/*/*.h $(addsuffix /*.[ch],agent schema collector tools tools/* tests/* tests/*/*))
-CUDA_FILES = $(wildcard demo/*.cu tests/*/*.cu tests/*/*/*.cu)
+CUDA_FILES = $(wildcard demo/*.cu tools/*/*.cu tests/*/*.cpp tests/*/*.cu tests/*/*/*.cu)
 
 lint:
 	@scripts/packages.sh install build test python lint

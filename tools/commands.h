@@ -13,5 +13,9 @@ int check_main(int argc, char **argv);
 int import_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int report_main(int argc, char **argv);
+int devices_main(int argc, char **argv);
+int spec_main(int argc, char **argv);
+int calibrate_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
 
 #endif

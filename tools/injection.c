@@ -1,7 +1,9 @@
 #include "injection.h"
 
 #include "failure.h"
+#include "gputap/driver.h"
 #include "gputap/options.h"
+#include "machine/spec_copy.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -9,9 +11,8 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
-
-#define CUDA_VARIABLE "CUDA_INJECTION64_PATH"
 
 bool injection_set_path(const char *variable, const char *path) {
     char absolute[PATH_MAX];
@@ -19,11 +20,14 @@ bool injection_set_path(const char *variable, const char *path) {
            fail("cannot use %s: %s", path, strerror(errno));
 }
 
+bool injection_is_anothers(const char *variable) {
+    const char *present = getenv(variable);
+    return present && *present && !strstr(present, "libgputap");
+}
+
 bool injection_is_taken(char *const *command) {
-    const char *present = getenv(CUDA_VARIABLE);
-    if (present && *present && !strstr(present, "libgputap"))
-        return true;
-    return fnmatch("?(*/)@(nsys|ncu|nvprof|compute-sanitizer)", command[0], FNM_EXTMATCH) == 0;
+    return injection_is_anothers(CUDA_VARIABLE) ||
+           fnmatch("?(*/)@(nsys|ncu|nvprof|compute-sanitizer)", command[0], FNM_EXTMATCH) == 0;
 }
 
 bool injection_set_environment(void) {
@@ -33,14 +37,42 @@ bool injection_set_environment(void) {
     snprintf(agent, sizeof agent, "%s/libgputap.so", dirname(program));
     return injection_set_path(CUDA_VARIABLE, agent) &&
            (choice_from_environment(OPTION_NVTX) == NVTX_OFF ||
-            injection_set_path("NVTX_INJECTION64_PATH", agent));
+            injection_set_path(NVTX_VARIABLE, agent));
+}
+
+static const char *find_own_spec_fault(const char *path) {
+    struct stat status;
+    if (lstat(path, &status) != 0) {
+        char *copy = need(strdup(path));
+        const char *fault = access(dirname(copy), W_OK) == 0 ? NULL : strerror(errno);
+        free(copy);
+        return fault;
+    }
+    if (!S_ISREG(status.st_mode))
+        return "it is not a regular file";
+    struct spec spec = {0};
+    const char *fault = status.st_size > 0 ? spec_copy_read(path, &spec) : NULL;
+    free(spec.bytes);
+    return fault;
+}
+
+bool injection_set_own_spec(const char *path) {
+    const char *fault = find_own_spec_fault(path);
+    if (fault)
+        return fail("cannot keep a Spec region in %s: %s", path, fault);
+    char *directory = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    char *absolute = need(sqlite3_mprintf("%s%s%s", directory, directory ? "/" : "", path));
+    setenv(OWN_SPEC_VARIABLE, absolute, true);
+    sqlite3_free(absolute);
+    free(directory);
+    return true;
 }
 
 void injection_explain_silence(void) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     const char *reason = "the command never started it, or did so where " CUDA_VARIABLE
                          " does not reach, such as under sudo, ssh, docker or another profiler";
-    if (!dlopen("libcuda.so.1", RTLD_LAZY))
+    if (!dlopen(DRIVER_LIBRARY, RTLD_LAZY))
         reason = "this machine has no NVIDIA driver (libcuda.so.1)";
     else if (access("/dev/nvidiactl", F_OK) != 0 && access("/dev/dxg", F_OK) != 0)
         reason = "this machine shows no NVIDIA GPU (/dev/nvidiactl)";

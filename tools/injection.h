@@ -4,6 +4,12 @@
 
 #include <stdbool.h>
 
+#define CUDA_VARIABLE "CUDA_INJECTION64_PATH"
+#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
+
+// Whether one of those two names a library that is not ours.
+bool injection_is_anothers(const char *variable);
+
 // Whether another profiler has the one place that CUDA offers: we run under it, or `command` is it.
 bool injection_is_taken(char *const *command);
 
@@ -12,6 +18,9 @@ bool injection_set_environment(void);
 
 // Sets a variable to the absolute form of a path that exists: children may change directory.
 bool injection_set_path(const char *variable, const char *path);
+
+// Sets the variable for the agent's own Spec region, unless the agent could not keep one there.
+bool injection_set_own_spec(const char *path);
 
 // Says why no process started CUDA, as far as this machine shows.
 void injection_explain_silence(void);

@@ -22,6 +22,10 @@ static const struct command {
     {"check", check_main, "Fail if a run is slower than its baselines, or breaks a rule"},
     {"import", import_main, "Make a trace of an export of Nsight Systems"},
     {"export", export_main, "Write a trace for other tools, or as a baseline"},
+    {"devices", devices_main, "Describe the GPUs, contexts and kernels of a trace or this machine"},
+    {"spec", spec_main, "Show HAMi's shared region"},
+    {"calibrate", calibrate_main, "Measure the bandwidth and latency that a GPU delivers"},
+    {"doctor", doctor_main, "Check that this machine can trace"},
 };
 
 static void print_help(FILE *out) {
@@ -29,7 +33,7 @@ static void print_help(FILE *out) {
           "Trace an unmodified CUDA program into a SQLite file, and ask questions of it.\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
-        fprintf(out, "  %-9s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
+        fprintf(out, "  %-10s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
     fputs("\nFor example:\n"
           "  gputap record -- python train.py\n"
           "  gputap query trace.db 'select name, sum(duration_ns) from kernels group by 1'\n\n"

@@ -19,13 +19,13 @@
 #define QUIET_WAIT_NS (2 * SECOND_NS)
 
 enum { WAIT_ALL, WAIT_PRIMARY };
-enum { KEY_SPOOL = 0x100, KEY_CUPTI, KEY_WAIT, KEY_CHOICE };
+enum { KEY_SPOOL = 0x100, KEY_CUPTI, KEY_SPEC, KEY_WAIT, KEY_CHOICE };
 
 struct arguments {
     struct output_options output;
     char **command;
     char *spool;
-    const char *cupti;
+    const char *cupti, *spec;
     int wait;
     bool quiet;
 };
@@ -49,10 +49,23 @@ static const struct argp_option OPTIONS[] = {
      "Save the last events before an unhandled SIGTERM, SIGINT or SIGHUP ends a process (default: "
      "on) [GPUTAP_FLUSH_ON_SIGNAL]",
      1},
+    {"inventory", KEY_CHOICE + OPTION_INVENTORY, "on|off", 0,
+     "Ask the driver about devices, contexts and kernels, and sample NVML (default: on) "
+     "[GPUTAP_INVENTORY]",
+     1},
     {"cupti", KEY_CUPTI, "FILE", 0,
      "The libcupti to use (default: the program's own, or the toolkit's) [GPUTAP_CUPTI]", 1},
     {"spool", KEY_SPOOL, "DIR", 0,
      "Write the spool here and keep it (default: beside DB, and removed) [GPUTAP_SPOOL]", 1},
+    {NULL, 0, NULL, 0, "Spec regions (HAMi's gets the time of the last kernel unasked):", 2},
+    {"spec", KEY_SPEC, "FILE", 0,
+     "Keep a region of our own, for a machine without HAMi [GPUTAP_SPEC]", 2},
+    {"spec-layout", KEY_CHOICE + OPTION_SPEC_LAYOUT, "v1|v0", 0,
+     "The layout of that, if it is new (default: v1) [GPUTAP_SPEC_LAYOUT]", 2},
+    {"recent-kernel", KEY_CHOICE + OPTION_RECENT_KERNEL, "on|off", OPTION_ARG_OPTIONAL,
+     "Also mark HAMi's region active, which can block other tenants (default: off) "
+     "[GPUTAP_RECENT_KERNEL]",
+     2},
     {0},
 };
 
@@ -74,6 +87,7 @@ static error_t parse(int key, char *argument, struct argp_state *state) {
         state->child_inputs[0] = &arguments->output;
         arguments->spool = getenv(SPOOL_VARIABLE);
         arguments->cupti = getenv(CUPTI_VARIABLE);
+        arguments->spec = getenv(OWN_SPEC_VARIABLE);
         setenv(CHOICES[OPTION_FLUSH_ON_SIGNAL].variable, "on", false);
         return 0;
     case 'q':
@@ -87,6 +101,9 @@ static error_t parse(int key, char *argument, struct argp_state *state) {
         return 0;
     case KEY_CUPTI:
         arguments->cupti = argument;
+        return 0;
+    case KEY_SPEC:
+        arguments->spec = argument;
         return 0;
     case ARGP_KEY_ARGS: // From the command's name on, options are the command's.
         arguments->command = state->argv + state->next;
@@ -229,7 +246,8 @@ int record_main(int argc, char **argv) {
     bool has_cupti = arguments.cupti && *arguments.cupti;
     bool is_taken = injection_is_taken(arguments.command);
     if ((!is_taken && !injection_set_environment()) ||
-        (has_cupti && !injection_set_path(CUPTI_VARIABLE, arguments.cupti)))
+        (has_cupti && !injection_set_path(CUPTI_VARIABLE, arguments.cupti)) ||
+        (arguments.spec && *arguments.spec && !injection_set_own_spec(arguments.spec)))
         return EXIT_ERROR;
     char *draft = trace_file_prepare(&arguments.output, NULL);
     if (!draft)

@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-enum { KEY_LIST = 0x100 };
+enum { KEY_LIST = 0x100, KEY_CEILINGS };
 
 struct arguments {
-    const char *trace;
+    const char *trace, *ceilings;
     ARRAY(struct report_request) requests;
     struct filter filter;
     enum format format;
@@ -18,6 +18,8 @@ struct arguments {
 static const struct argp_option OPTIONS[] = {
     {"report", 'r', "NAME[,NAME...]", 0, "The report to print (default: summary)", 0},
     {"list", KEY_LIST, NULL, 0, "List the reports", 0},
+    {"ceilings", KEY_CEILINGS, "FILE", 0,
+     "Show copies as a share of what `calibrate -o FILE` measured", 0},
     {0},
 };
 
@@ -42,6 +44,8 @@ static error_t parse(int key, char *argument, struct argp_state *state) {
     } else if (key == 'r') {
         for (char *name; (name = strtok_r(argument, ", \t\r\n", &argument));)
             add_request(state, name);
+    } else if (key == KEY_CEILINGS) {
+        arguments->ceilings = argument;
     } else if (key == KEY_LIST) {
         arguments->lists = true;
     } else if (key == ARGP_KEY_ARG && state->arg_num == 0) {
@@ -75,8 +79,8 @@ static const struct argp ARGP = {
 };
 
 static bool print_list(enum format format) {
-    sqlite3 *database;
-    bool ok = sqlite3_open(":memory:", &database) == SQLITE_OK && report_list(database) &&
+    sqlite3 *database = sql_open_in_memory();
+    bool ok = report_list(database) &&
               render_and_finish(sql_prepare(database, "SELECT * FROM report_list"), format,
                                 NUMBERS_EXACT, stdout);
     sqlite3_close(database);
@@ -84,13 +88,21 @@ static bool print_list(enum format format) {
 }
 
 static bool print_reports(struct arguments *arguments) {
+    const struct report *copies = report_find("copies");
+    bool lacks_copies = arguments->ceilings;
+    ARRAY_EACH (request, arguments->requests)
+        lacks_copies &= request->report != copies;
+    if (lacks_copies && arguments->requests.count > 0)
+        return fail("--ceilings is for the report copies; add it to -r");
     if (arguments->requests.count == 0)
-        array_push(arguments->requests) = (struct report_request){.report = report_find("summary")};
+        array_push(arguments->requests) =
+            (struct report_request){.report = lacks_copies ? copies : report_find("summary")};
     bool ok = true;
     for (size_t i = 0; ok && i < arguments->requests.count; i++) {
         struct report_request *request = &arguments->requests.items[i];
         request->filter = arguments->filter;
         request->format = arguments->format;
+        request->ceilings = request->report == copies ? arguments->ceilings : NULL;
         sqlite3 *database = trace_open_to_read(arguments->trace);
         if (i > 0)
             putchar('\n');

@@ -13,6 +13,16 @@ int shared_options_choose(struct argp_state *state, const char *option, const ch
     return value;
 }
 
+unsigned shared_options_choose_some(struct argp_state *state, const char *option, const char *words,
+                                    char *list) {
+    unsigned bits = 0;
+    for (char *word; (word = strtok_r(list, ", \t\r\n", &list));)
+        bits |= 1U << (unsigned)shared_options_choose(state, option, words, word);
+    if (!bits)
+        argp_error(state, "%s takes %s, and is empty", option, words);
+    return bits;
+}
+
 static error_t parse_output(int key, char *argument, struct argp_state *state) {
     struct output_options *output = state->input;
     if (key == ARGP_KEY_INIT)

@@ -20,4 +20,8 @@ extern const struct argp FORMAT_ARGP;
 int shared_options_choose(struct argp_state *state, const char *option, const char *words,
                           const char *text);
 
+// The same for a list with commas, which it cuts up. Returns a bit for each word.
+unsigned shared_options_choose_some(struct argp_state *state, const char *option, const char *words,
+                                    char *list);
+
 #endif

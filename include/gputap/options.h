@@ -8,6 +8,7 @@
 
 #define SPOOL_VARIABLE "GPUTAP_SPOOL"
 #define CUPTI_VARIABLE "GPUTAP_CUPTI"
+#define OWN_SPEC_VARIABLE "GPUTAP_SPEC"
 
 enum choice_option {
     OPTION_API,
@@ -15,6 +16,9 @@ enum choice_option {
     OPTION_UNIFIED_MEMORY,
     OPTION_NVTX,
     OPTION_FLUSH_ON_SIGNAL,
+    OPTION_INVENTORY,
+    OPTION_SPEC_LAYOUT,
+    OPTION_RECENT_KERNEL,
     CHOICE_OPTION_COUNT,
 };
 
@@ -23,8 +27,10 @@ enum { API_DEFAULT, API_ALL, API_NONE };
 enum { GRAPHS_NODES, GRAPHS_WHOLE };
 enum { UNIFIED_MEMORY_OFF, UNIFIED_MEMORY_ON };
 enum { NVTX_ON, NVTX_OFF };
-
 enum { FLUSH_ON_SIGNAL_OFF, FLUSH_ON_SIGNAL_ON };
+enum { INVENTORY_ON, INVENTORY_OFF };
+enum { SPEC_LAYOUT_V1, SPEC_LAYOUT_V0 };
+enum { RECENT_KERNEL_OFF, RECENT_KERNEL_ON };
 
 struct choice {
     const char *variable;
@@ -37,6 +43,9 @@ static const struct choice CHOICES[CHOICE_OPTION_COUNT] = {
     [OPTION_UNIFIED_MEMORY] = {"GPUTAP_UNIFIED_MEMORY", "off|on"},
     [OPTION_NVTX] = {"GPUTAP_NVTX", "on|off"},
     [OPTION_FLUSH_ON_SIGNAL] = {"GPUTAP_FLUSH_ON_SIGNAL", "off|on"},
+    [OPTION_INVENTORY] = {"GPUTAP_INVENTORY", "on|off"},
+    [OPTION_SPEC_LAYOUT] = {"GPUTAP_SPEC_LAYOUT", "v1|v0"},
+    [OPTION_RECENT_KERNEL] = {"GPUTAP_RECENT_KERNEL", "off|on"},
 };
 
 // Returns the place of `text` among `words`, ignoring case and outer space: 0 for no text, and -1

@@ -57,7 +57,8 @@ static const struct record_type RECORD_TYPES[RECORD_KIND_COUNT] = {
         INTEGER(kernel_shape, registers), INTEGER(kernel_shape, static_shared_bytes),
         INTEGER(kernel_shape, dynamic_shared_bytes), INTEGER(kernel_shape, shared_config_bytes),
         INTEGER(kernel_shape, local_bytes_per_thread), INTEGER(kernel_shape, local_total_bytes),
-        INTEGER(kernel_shape, launch_type), INTEGER(kernel_shape, cache_config)),
+        INTEGER(kernel_shape, launch_type), INTEGER(kernel_shape, cache_config),
+        INTEGER(kernel_shape, carveout_percent)),
     [RECORD_MEMCPY_SHAPE] = TYPE("memcpy_shapes",
         FIELD(memcpy_shape, id, ID), PLACE(memcpy_shape),
         INTEGER(memcpy_shape, bytes), INTEGER(memcpy_shape, direction),
@@ -91,7 +92,8 @@ static const struct record_type RECORD_TYPES[RECORD_KIND_COUNT] = {
         TEXT(device_record, uuid_id), TEXT(device_record, name_id), INTEGER(device_record, device)),
     [RECORD_DEVICE_ATTRIBUTE] = TYPE("device_attribute_records",
         TEXT(device_attribute_record, uuid_id), TEXT(device_attribute_record, name_id),
-        INTEGER(device_attribute_record, value), TEXT(device_attribute_record, text_id)),
+        INTEGER(device_attribute_record, value), TEXT(device_attribute_record, text_id),
+        INTEGER(device_attribute_record, driver_attribute)),
     [RECORD_CONTEXT] = TYPE("context_records",
         INTEGER(context_record, context_id), INTEGER(context_record, device),
         INTEGER(context_record, api), INTEGER(context_record, null_stream_id),
@@ -152,6 +154,42 @@ static const struct record_type RECORD_TYPES[RECORD_KIND_COUNT] = {
         REFERENCE(pending_record, memset_shape_id, RECORD_MEMSET_SHAPE), PLACE(pending_record)),
     [RECORD_SETTLED] = TYPE("settled_records",
         INTEGER(settled_record, key), FIELD(settled_record, abandoned_ns, TIME)),
+    [RECORD_CONTEXT_SETTINGS] = TYPE("context_settings",
+        INTEGER(context_settings_record, context_id),
+        INTEGER(context_settings_record, api_version),
+        INTEGER(context_settings_record, cache_config),
+        INTEGER(context_settings_record, shared_config),
+        INTEGER(context_settings_record, least_priority),
+        INTEGER(context_settings_record, greatest_priority),
+        INTEGER(context_settings_record, stack_bytes),
+        INTEGER(context_settings_record, printf_fifo_bytes),
+        INTEGER(context_settings_record, malloc_heap_bytes),
+        INTEGER(context_settings_record, sync_depth),
+        INTEGER(context_settings_record, pending_launches),
+        INTEGER(context_settings_record, l2_fetch_bytes),
+        INTEGER(context_settings_record, persisting_l2_bytes)),
+    [RECORD_FUNCTION] = TYPE("function_records",
+        TEXT(function_record, name_id),
+        INTEGER(function_record, max_threads), INTEGER(function_record, static_shared_bytes),
+        INTEGER(function_record, constant_bytes), INTEGER(function_record, local_bytes),
+        INTEGER(function_record, registers), INTEGER(function_record, ptx_version),
+        INTEGER(function_record, binary_version)),
+    [RECORD_GPU_SAMPLE] = TYPE("gpu_sample_records",
+        FIELD(gpu_sample_record, time_ns, TIME),
+        INTEGER(gpu_sample_record, device), INTEGER(gpu_sample_record, sm_clock_mhz),
+        INTEGER(gpu_sample_record, memory_clock_mhz), INTEGER(gpu_sample_record, power_mw),
+        INTEGER(gpu_sample_record, power_limit_mw), INTEGER(gpu_sample_record, temperature_c),
+        INTEGER(gpu_sample_record, throttle_mask)),
+    [RECORD_SPEC_SAMPLE] = TYPE("spec_sample_records",
+        FIELD(spec_sample_record, time_ns, TIME), INTEGER(spec_sample_record, is_own),
+        INTEGER(spec_sample_record, region_device), TEXT(spec_sample_record, uuid_id),
+        INTEGER(spec_sample_record, context_bytes), INTEGER(spec_sample_record, module_bytes),
+        INTEGER(spec_sample_record, buffer_bytes), INTEGER(spec_sample_record, offset_bytes),
+        INTEGER(spec_sample_record, total_bytes), INTEGER(spec_sample_record, limit_bytes),
+        INTEGER(spec_sample_record, sm_percent), INTEGER(spec_sample_record, sm_limit_percent),
+        INTEGER(spec_sample_record, priority), INTEGER(spec_sample_record, recent_kernel),
+        INTEGER(spec_sample_record, utilization_switch),
+        INTEGER(spec_sample_record, last_kernel_time)),
 };
 // clang-format on
 
@@ -172,7 +210,8 @@ static inline bool record_is_definition(enum record_kind kind) {
 
 // Events are what loss counts count: all but definitions and facts that each segment repeats.
 static inline bool record_is_event(enum record_kind kind) {
-    return kind >= RECORD_KERNEL && kind <= RECORD_OVERHEAD;
+    return (kind >= RECORD_KERNEL && kind <= RECORD_OVERHEAD) ||
+           (kind >= RECORD_FUNCTION && kind <= RECORD_SPEC_SAMPLE);
 }
 
 #endif

@@ -11,7 +11,7 @@
 #define RECORD_NULL INT64_MIN
 
 enum {
-    RECORD_MAX_FIELDS = 24,
+    RECORD_MAX_FIELDS = 25,
     RECORD_MAX_TEXT_BYTES = 65535,
     RECORD_MAX_DEFINITIONS = 1 << 20, // Of one kind in one segment.
 };
@@ -47,6 +47,10 @@ enum record_kind {
     RECORD_LOSS,
     RECORD_PENDING,
     RECORD_SETTLED,
+    RECORD_CONTEXT_SETTINGS,
+    RECORD_FUNCTION,
+    RECORD_GPU_SAMPLE,
+    RECORD_SPEC_SAMPLE,
     RECORD_KIND_COUNT,
 };
 
@@ -66,7 +70,7 @@ struct kernel_shape {
     int64_t name_id;
     int64_t grid_x, grid_y, grid_z, block_x, block_y, block_z, cluster_x, cluster_y, cluster_z;
     int64_t registers, static_shared_bytes, dynamic_shared_bytes, shared_config_bytes;
-    int64_t local_bytes_per_thread, local_total_bytes, launch_type, cache_config;
+    int64_t local_bytes_per_thread, local_total_bytes, launch_type, cache_config, carveout_percent;
 };
 
 struct memcpy_shape {
@@ -119,13 +123,26 @@ struct device_record {
     int64_t uuid_id, name_id, device;
 };
 
+// One of the driver's has its number in place of a name.
 struct device_attribute_record {
-    int64_t uuid_id, name_id, value, text_id;
+    int64_t uuid_id, name_id, value, text_id, driver_attribute;
 };
 
 struct context_record {
     int64_t context_id, device, api, null_stream_id, parent_context_id, is_green, multiprocessors;
     int64_t graphics_mode;
+};
+
+struct context_settings_record {
+    int64_t context_id, api_version, cache_config, shared_config, least_priority, greatest_priority;
+    int64_t stack_bytes, printf_fifo_bytes, malloc_heap_bytes, sync_depth, pending_launches;
+    int64_t l2_fetch_bytes, persisting_l2_bytes;
+};
+
+// A kernel that the app looked up, whether or not it launched it.
+struct function_record {
+    int64_t name_id, max_threads, static_shared_bytes, constant_bytes, local_bytes, registers;
+    int64_t ptx_version, binary_version;
 };
 
 struct stream_record {
@@ -175,6 +192,18 @@ struct overhead_record {
 // A device reset, which frees the process's memory on it with no record of its own.
 struct reset_record {
     int64_t time_ns, device;
+};
+
+struct gpu_sample_record {
+    int64_t time_ns, device, sm_clock_mhz, memory_clock_mhz, power_mw, power_limit_mw;
+    int64_t temperature_c, throttle_mask;
+};
+
+// One device of a Spec region, which is HAMi's or our own.
+struct spec_sample_record {
+    int64_t time_ns, is_own, region_device, uuid_id, context_bytes, module_bytes, buffer_bytes;
+    int64_t offset_bytes, total_bytes, limit_bytes, sm_percent, sm_limit_percent, priority;
+    int64_t recent_kernel, utilization_switch, last_kernel_time;
 };
 
 enum loss_cause {

@@ -27,7 +27,8 @@ RECORDS = {
     " grid_x=gridX grid_y=gridY grid_z=gridZ block_x=blockX block_y=blockY block_z=blockZ"
     " static_shared=staticSharedMemory dynamic_shared=dynamicSharedMemory launch_type=launchType"
     " local_per_thread=localMemoryPerThread shared_executed=sharedMemoryExecuted"
-    " cluster_x=clusterX cluster_y=clusterY cluster_z=clusterZ local_total=localMemoryTotal_v2 "
+    " cluster_x=clusterX cluster_y=clusterY cluster_z=clusterZ local_total=localMemoryTotal_v2"
+    " has_carveout=isSharedMemoryCarveoutRequested carveout_percent=sharedMemoryCarveoutRequested "
     + PLACE + GRAPH,
     "memcpy": "Memcpy copy_count=copyCount " + COPY + GRAPH,
     "peer_memcpy": "MemcpyPtoP src_device=srcDeviceId dst_device=dstDeviceId " + COPY + GRAPH,
@@ -79,6 +80,8 @@ COUNTER = "ACTIVITY_UNIFIED_MEMORY_COUNTER"
 CONSTANTS = (
     "OK=SUCCESS NOT_READY=ERROR_NOT_READY NOT_INITIALIZED=ERROR_NOT_INITIALIZED"
     " DOMAIN_DRIVER=CB_DOMAIN_DRIVER_API DOMAIN_RUNTIME=CB_DOMAIN_RUNTIME_API"
+    " SITE_EXIT=API_EXIT ALLOCATION=ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION"
+    " MEMORY_DEVICE=ACTIVITY_MEMORY_KIND_DEVICE MEMORY_DEVICE_STATIC=ACTIVITY_MEMORY_KIND_DEVICE_STATIC"
     " NOT_COMPATIBLE=ERROR_NOT_COMPATIBLE THREAD_ID_DEFAULT=ACTIVITY_THREAD_ID_TYPE_DEFAULT"
     " FLUSH_FORCED=ACTIVITY_FLAG_FLUSH_FORCED THREAD_ID_SYSTEM=ACTIVITY_THREAD_ID_TYPE_SYSTEM"
     " ATTRIBUTE_ZEROED_BUFFERS=ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER"
@@ -115,6 +118,10 @@ def assertions(headers, sizes):
                 yield f"offsetof({mine}) == offsetof({other}) && SIZE({mine}) == SIZE({other})"
             elif (ours, our_field) != ("context", "multiprocessors"):  # CUPTI_HAS must miss it.
                 yield f"offsetof({mine}) + SIZE({mine}) > sizeof({theirs})"
+    for ours, theirs in pairs(
+        "site=callbackSite parameters=functionParams result=functionReturnValue context"
+    ):
+        yield f"offsetof(struct cupti_call, {ours}) == offsetof(CUpti_CallbackData, {theirs})"
     yield "CUPTI_INVALID_STREAM_ID == CUPTI_NO_ID || CUPTI_INVALID_STREAM_ID == 0"
     for ours, theirs in pairs(KINDS):
         yield f"(long)CUPTI_KIND_{ours} == (long)CUPTI_ACTIVITY_KIND_{theirs}"

@@ -188,8 +188,8 @@ static const struct verb PROCESS_VERBS[] = {
 };
 
 static void run_step(const char *step) {
-    const struct verb *const lists[] = {PROCESS_VERBS, CUDA_VERBS, NVTX_VERBS, PROFILER_VERBS,
-                                        SYSTEM_VERBS};
+    const struct verb *const lists[] = {PROCESS_VERBS, CUDA_VERBS,     DRIVER_VERBS,
+                                        NVTX_VERBS,    PROFILER_VERBS, SYSTEM_VERBS};
     size_t length = strcspn(step, " ");
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const struct verb *verb = lists[i]; verb->name; verb++) {

@@ -11,7 +11,8 @@ struct verb {
 };
 
 // Each ends with a NULL name.
-extern const struct verb CUDA_VERBS[], NVTX_VERBS[], PROFILER_VERBS[], SYSTEM_VERBS[];
+extern const struct verb CUDA_VERBS[], DRIVER_VERBS[], NVTX_VERBS[], PROFILER_VERBS[],
+    SYSTEM_VERBS[];
 
 int64_t step_number(const char *step, const char *key, int64_t otherwise);
 const char *step_name(const char *step, const char *otherwise);

@@ -100,7 +100,9 @@ static struct cupti_kernel make_kernel(const char *step) {
     return (struct cupti_kernel){
         CUPTI_KIND_KERNEL,
         .cache_config = 0x12,
-        .registers = 32,
+        .registers = (uint16_t)NUMBER("registers", 32),
+        .has_carveout = NUMBER("carveout", 0) > 0,
+        .carveout_percent = (uint8_t)NUMBER("carveout", 0),
         .device = NUMBER("device", 0),
         .context = context_id,
         .stream = NUMBER("stream", 7),

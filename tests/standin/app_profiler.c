@@ -66,7 +66,19 @@ static void stop(const char *step) {
     printf("%ld\n", atomic_exchange(&kernel_count, 0));
 }
 
+static void ignore_call(void *own, int domain, uint32_t callback, const struct cupti_call *call) {
+    (void)own, (void)domain, (void)callback, (void)call;
+}
+
+static void subscribe(const char *step) {
+    (void)step;
+    void *subscription;
+    printf("%d\n", CUPTI(cuptiSubscribe, void **, cupti_call_callback *,
+                         void *)(&subscription, ignore_call, NULL));
+}
+
 const struct verb PROFILER_VERBS[] = {{"profiler_register", register_buffers},
+                                      {"profiler_subscribe", subscribe},
                                       {"profiler_start", start},
                                       {"profiler_stop", stop},
                                       {0}};

@@ -21,6 +21,7 @@ enum {
 
     END_OF_RECORDS = 12,
     INVALID_KIND = 21,
+    MULTIPLE_SUBSCRIBERS = 39,
     POISON = 0xA5
 };
 
@@ -51,7 +52,8 @@ static const char *const CALLS[] = {
     "cudaMemsetAsync_v3020", "cudaMalloc_v3020", "cudaFree_v3020", "cudaStreamSynchronize_v3020",
     "cudaDeviceReset_v3020", "cudaGetDevice_v3020", "cudaEventQuery_v3020",
     "cudaEventRecord_ptsz_v7000", "cuLaunchKernel", "cuMemcpyHtoD_v2", "cuCtxGetCurrent",
-    "cuModuleLoadData", "cuLaunchSomethingNew",
+    "cuModuleLoadData", "cuLaunchSomethingNew", "cuDevicePrimaryCtxRetain", "cuCtxSetLimit",
+    "cuModuleGetFunction", "cuLibraryGetKernel", "cuModuleUnload",
 };
 // clang-format on
 
@@ -81,6 +83,8 @@ static atomic_bool enabled_kinds[CUPTI_KIND_LIMIT], enabled_calls[COUNT_OF(CALLS
 static atomic_bool was_disabled[CUPTI_KIND_LIMIT]; // Then naming single calls no longer suffices.
 static atomic_size_t dropped_count;
 static atomic_bool buffers_are_zeroed;
+static cupti_call_callback *_Atomic subscriber;
+static atomic_bool subscribed_calls[COUNT_OF(CALLS)];
 static pid_t owner;
 static char failing[128];
 
@@ -233,8 +237,17 @@ static void hold_lock(int64_t ns) {
     pthread_mutex_unlock(&lock);
 }
 
-const struct standin standin = {emit,      complete, count_dropped, is_enabled,
-                                find_call, now,      finish_init,   hold_lock};
+static void call_back(const char *symbol, const void *parameters, void *context) {
+    uint32_t kind, callback;
+    find_call(symbol, &kind, &callback);
+    for (uint32_t site = 0; site <= CUPTI_SITE_EXIT && subscribed_calls[callback]; site++)
+        subscriber(NULL, CUPTI_DOMAIN_DRIVER, callback,
+                   &(struct cupti_call){site, .parameters = site ? parameters : NULL, &(int){0},
+                                        .context = context});
+}
+
+const struct standin standin = {emit, complete,    count_dropped, is_enabled, find_call,
+                                now,  finish_init, hold_lock,     call_back};
 
 int cuptiGetVersion(uint32_t *version) {
     MAY_FAIL(0);
@@ -269,6 +282,31 @@ int cuptiGetStreamIdEx(void *context, void *stream, uint8_t per_thread, uint32_t
     (void)context;
     MAY_FAIL(per_thread);
     *id = (uint32_t)(uintptr_t)stream;
+    return CUPTI_OK;
+}
+
+int cuptiSubscribe(void **subscription, cupti_call_callback *callback, void *own) {
+    MAY_FAIL(own != NULL);
+    if (subscriber)
+        return MULTIPLE_SUBSCRIBERS;
+    subscriber = callback;
+    *subscription = &subscriber;
+    return CUPTI_OK;
+}
+
+int cuptiUnsubscribe(void *subscription) {
+    MAY_FAIL(subscription == NULL);
+    for (size_t callback = 0; callback < COUNT_OF(CALLS); callback++)
+        subscribed_calls[callback] = false;
+    subscriber = NULL;
+    return CUPTI_OK;
+}
+
+int cuptiEnableCallback(uint32_t enable, void *subscription, int domain, uint32_t callback) {
+    MAY_FAIL(domain);
+    if (subscription != &subscriber || strstr(CALLS[callback], "Launch")) // It would slow them.
+        abort();
+    subscribed_calls[callback] = enable;
     return CUPTI_OK;
 }
 

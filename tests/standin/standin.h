@@ -24,6 +24,11 @@ struct standin {
     uint64_t (*now)(void);
     void (*finish_init)(void);
     void (*hold_lock)(int64_t ns); // As a thread does in the middle of a launch.
+    // Tells the subscriber, if it asked, that a driver call has succeeded.
+    void (*call_back)(const char *symbol, const void *parameters, void *context);
 };
+
+// For the stand-in libcuda.
+void standin_run_kernel(const char *name, unsigned blocks, unsigned threads, void **parameters);
 
 #endif

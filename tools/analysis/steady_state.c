@@ -145,8 +145,8 @@ bool analyse_steady_state(struct analysis *analysis, unsigned kinds) {
                                  .ranges =
                                      tallies_create("steady_ranges", "label_id", "host* busy*"),
                                  .habits = tallies_create("range_habits", "label_id habit", "ns")};
-    sqlite3_stmt *insert = sql_create_rows(database, "steady_gpus",
-                                           "device_id INTEGER, busy_ns, span_ns, left_out_ns");
+    sqlite3_stmt *insert = sql_create_rows(
+        database, "steady_gpus", "device_id INTEGER, busy_ns, span_ns, left_out_ns, first_ns");
     bool ok = insert && find_warm_up(analysis, &state) &&
               timeline_walk(analysis,
                             &(struct listener){&state, kinds | CALLS | RANGES, .needs_scopes = true,
@@ -154,8 +154,9 @@ bool analyse_steady_state(struct analysis *analysis, unsigned kinds) {
                                                .on_range_done = add_range});
     for (uint32_t device = 0; ok && device < analysis->device_count; device++) {
         const struct gpu *gpu = &state.gpus[device];
-        ok = gpu->work.count == 0 || sql_step(insert, device, gpu->work.busy_ns,
-                                              cover_span_ns(&gpu->work), gpu->left_out_ns);
+        ok = gpu->work.count == 0 ||
+             sql_step(insert, device, gpu->work.busy_ns, cover_span_ns(&gpu->work),
+                      gpu->left_out_ns, gpu->work.first_ns);
     }
     sqlite3_finalize(insert);
     struct tallies *all[] = {state.work, state.calls, state.ranges, state.habits};

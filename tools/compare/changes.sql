@@ -181,3 +181,16 @@ UNION ALL
 SELECT 'note', 'trace', path, printf('had the driver of CUDA %d.%d, and the new run that of %d.%d',
     driver / 1000, driver % 1000 / 10, new_driver / 1000, new_driver % 1000 / 10)
 FROM runs, (SELECT driver AS new_driver FROM runs WHERE run = 0) WHERE driver != new_driver;
+
+-- Clocks are mentioned where they moved the way that kernel times did.
+CREATE VIEW run_clocks AS
+SELECT *, printf('%d MHz (memory %d MHz%s%s%s)', sm_mhz, memory_mhz, ', ' || watts || ' W', ', ' || celsius || ' C',
+    '; throttled by ' || throttled) AS words
+FROM runs;
+INSERT INTO results (status, kind, name, change)
+SELECT 'note', 'trace', b.path, printf('ran at %s and the new run at %s, which may be why kernels are %s', b.words, n.words, way)
+FROM run_clocks b, run_clocks n, (SELECT DISTINCT change AS way FROM results WHERE change IN ('slower', 'faster')
+    AND (kind = 'kernel' OR (kind = 'total' AND name = 'kernel time')))
+WHERE b.run > 0 AND n.run = 0 AND iif(way = 'slower',
+    n.sm_mhz < 0.99 * b.sm_mhz OR n.memory_mhz < 0.99 * b.memory_mhz OR (n.throttled IS NOT NULL AND b.throttled IS NULL AND b.sm_mhz > 0),
+    b.sm_mhz < 0.99 * n.sm_mhz OR b.memory_mhz < 0.99 * n.memory_mhz OR (b.throttled IS NOT NULL AND n.throttled IS NULL AND n.sm_mhz > 0));

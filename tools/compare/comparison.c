@@ -69,8 +69,7 @@ static void quantity(sqlite3_context *context, int count, sqlite3_value **values
 }
 
 sqlite3 *comparison_create(void) {
-    sqlite3 *database;
-    need(sqlite3_open(":memory:", &database) == SQLITE_OK ? database : NULL);
+    sqlite3 *database = sql_open_in_memory();
     labels_add_functions(database);
     sqlite3_create_function(database, "matches", 3, SQLITE_UTF8, NULL, matches, NULL, NULL);
     sqlite3_create_function(database, "quantity", 2, SQLITE_UTF8, NULL, quantity, NULL, NULL);

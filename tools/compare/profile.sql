@@ -28,6 +28,17 @@ CREATE TEMP VIEW gpu_step AS
 SELECT busy_ns, max(busy_ns, ifnull((SELECT avg(period_ns) FROM steady_starts), span_ns)) AS step_ns
 FROM (SELECT avg(busy_ns) / step_count AS busy_ns, max(span_ns) / step_count AS span_ns FROM steady_gpus, steps);
 
+-- After warm-up and while kernels ran: an idle GPU lowers its clock. A reason counts if it is in a
+-- quarter of the samples.
+CREATE TEMP TABLE busy_samples AS
+SELECT * FROM gpu_samples JOIN steady_gpus USING (device_id) WHERE time_ns >= first_ns AND NOT ifnull(throttle_mask & 1, 0);
+
+CREATE TEMP VIEW clocks_seen AS
+SELECT CAST(median(sm_clock_mhz) AS INTEGER) AS sm_mhz, CAST(median(memory_clock_mhz) AS INTEGER) AS memory_mhz,
+    CAST(median(power_watts) AS INTEGER) AS watts, CAST(median(temperature_c) AS INTEGER) AS celsius, (
+    SELECT group_concat(word, ', ') FROM throttle_bits WHERE (SELECT avg((throttle_mask & bit) != 0) FROM busy_samples) >= 0.25
+) AS throttled FROM busy_samples;
+
 CREATE TEMP VIEW profile_rows (kind, name, events, ns, bytes, others) AS
 SELECT kind, name, events, ns / events, 1.0 * bytes / events,
     json_object('shape', shape, 'registers', registers, 'local_bytes', local_bytes)
@@ -55,10 +66,11 @@ SELECT '[' || char(10) || group_concat(line, ',' || char(10)) || char(10) || ']'
         'gputap_baseline', 1, 'steps', round(step_count, 2), 'step_range', label,
         'gpu', (SELECT group_concat(name, ', ') FROM (SELECT DISTINCT name FROM steady_gpus JOIN gpus USING (device_id) ORDER BY 1)),
         'driver', (SELECT max(driver_version) FROM cuda_starts),
+        'sm_mhz', sm_mhz, 'memory_mhz', memory_mhz, 'watts', watts, 'celsius', celsius, 'throttled', throttled,
         'left_out_percent', (SELECT CAST(round(100.0 * sum(left_out_ns) / sum(left_out_ns + busy_ns)) AS INTEGER) FROM steady_gpus),
         'lacks_calls', iif(EXISTS (SELECT 1 FROM api_events), NULL, 1),
         'losses', (SELECT group_concat(DISTINCT cause) FROM losses))) AS line
-    FROM steps
+    FROM steps, clocks_seen
     UNION ALL
     SELECT * FROM (
         SELECT json_patch('{}', json_patch(json_object('kind', kind, 'name', name, 'events', events,

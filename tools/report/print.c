@@ -1,5 +1,6 @@
 #include "print.h"
 
+#include "ceilings.h"
 #include "loss_warning.h"
 #include "progress.h"
 #include "screens.h"
@@ -62,7 +63,10 @@ static bool print_rows(sqlite3 *database, const struct report_request *request, 
     enum numbers numbers = report->is_of_nsys ? NUMBERS_AS_NSYS
                            : is_table         ? NUMBERS_WITH_UNITS
                                               : NUMBERS_EXACT;
-    return render_and_finish(sql_prepare_format(database, "SELECT * FROM report_%s", report->name),
+    if (request->ceilings && !ceilings_add(database, request->ceilings))
+        return false;
+    return render_and_finish(sql_prepare_format(database, "SELECT * FROM report_%s%s", report->name,
+                                                request->ceilings ? "_with_ceilings" : ""),
                              request->format, numbers, out);
 }
 

@@ -13,6 +13,7 @@ struct report_request {
     enum name_form name_form;
     struct filter filter;
     enum format format;
+    const char *ceilings; // For the report on copies: what `calibrate` saved, or NULL.
 };
 
 // Once for a connection. It also says what the trace has lost.

@@ -1,0 +1,150 @@
+#include "inventory_hooks.h"
+
+#include "api_calls.h"
+#include "cupti_library.h"
+#include "gputap/hash.h"
+#include "posted_records.h"
+#include "settings.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdatomic.h>
+
+// How the parameters of a look-up begin, and those of a call that gives a context.
+struct parameters {
+    void **result, *module;
+    const char *name;
+};
+
+typedef void call_hook(const struct cupti_call *call);
+
+static struct driver driver;
+static void *_Atomic subscription;
+static call_hook *hooks[API_CALLBACK_LIMIT];
+static atomic_int latest_device;
+
+// Some programs retain their context, or look their kernel up, before each launch.
+static _Atomic uint64_t known_contexts[64], known_kernels[1024];
+
+#define IS_NEW(known, key) (atomic_exchange(&(known)[(key) % COUNT_OF(known)], key) != (key))
+
+static void describe_devices(void) {
+    static atomic_flag has_run = ATOMIC_FLAG_INIT;
+    int count = 0;
+    if (!atomic_flag_test_and_set(&has_run))
+        driver.get_device_count(&count);
+    for (int device = 0; device < count; device++)
+        inventory_describe_device(&driver, device, posted_records_add);
+}
+
+static void describe_context(void *context, bool has_changed) {
+    uint32_t id;
+    if (!context || cupti.get_context_id(context, &id) != CUPTI_OK ||
+        (!IS_NEW(known_contexts, id) && !has_changed) || driver.push_context(context) != DRIVER_OK)
+        return;
+    int device;
+    if (driver.get_context_device(&device) == DRIVER_OK)
+        latest_device = device;
+    inventory_describe_context(&driver, context, id, posted_records_add);
+    driver.pop_context(&context);
+    describe_devices();
+}
+
+static void note_new_context(const struct cupti_call *call) {
+    describe_context(*((const struct parameters *)call->parameters)->result, false);
+}
+
+static void note_changed_context(const struct cupti_call *call) {
+    describe_context(call->context, true);
+}
+
+// A CUfunction belongs to a context. A CUkernel does not, and asking about it loads nothing.
+static void describe_kernel(const struct cupti_call *call, bool is_function) {
+    const struct parameters *lookup = call->parameters;
+    void *handle = *lookup->result;
+    uint64_t key = XXH3_64bits_withSeed(lookup->name, strlen(lookup->name), (uintptr_t)handle);
+    if (!IS_NEW(known_kernels, key))
+        return;
+    describe_context(call->context, false);
+    int device = latest_device;
+    if (call->context)
+        driver.get_context_device(&device);
+    struct function_record record = {.name_id = loose_text(lookup->name)};
+    int64_t *by_cu_attribute[] = {&record.max_threads,    &record.static_shared_bytes,
+                                  &record.constant_bytes, &record.local_bytes,
+                                  &record.registers,      &record.ptx_version,
+                                  &record.binary_version};
+    for (int attribute = 0, value; attribute < (int)COUNT_OF(by_cu_attribute); attribute++) {
+        if (is_function ? driver.get_function_attribute(&value, attribute, handle)
+                        : driver.get_kernel_attribute(&value, attribute, handle, device))
+            return;
+        *by_cu_attribute[attribute] = value;
+    }
+    posted_records_add(RECORD_FUNCTION, &record);
+}
+
+static void note_function(const struct cupti_call *call) {
+    describe_kernel(call, true);
+}
+
+static void note_kernel(const struct cupti_call *call) {
+    if (driver.get_kernel_attribute)
+        describe_kernel(call, false);
+}
+
+// A tuner's next kernel may have the name and the address of its last.
+static void forget_kernels(const struct cupti_call *call) {
+    (void)call;
+    for (size_t i = 0; i < COUNT_OF(known_kernels); i++)
+        atomic_store_explicit(&known_kernels[i], 0, memory_order_relaxed);
+}
+
+static call_hook *find_hook(const char *symbol) {
+    static const struct {
+        const char *pattern;
+        call_hook *hook;
+    } HOOKS[] = {
+        {"cuDevicePrimaryCtxRetain", note_new_context},
+        {"cuCtxCreate?(_v[234])", note_new_context},
+        {"cuCtxSet@(Limit|CacheConfig|SharedMemConfig)", note_changed_context},
+        {"cuModuleGetFunction", note_function},
+        {"cuLibraryGetKernel", note_kernel},
+        {"cu@(Module|Library)Unload", forget_kernels},
+    };
+    for (size_t i = 0; i < COUNT_OF(HOOKS); i++)
+        if (fnmatch(HOOKS[i].pattern, symbol, FNM_EXTMATCH) == 0)
+            return HOOKS[i].hook;
+    return NULL;
+}
+
+static void on_call(void *unused, int domain, uint32_t callback, const struct cupti_call *call) {
+    (void)unused;
+    if (domain != CUPTI_DOMAIN_DRIVER || callback >= API_CALLBACK_LIMIT || !hooks[callback] ||
+        call->site != CUPTI_SITE_EXIT || *call->result != DRIVER_OK)
+        return;
+    int saved_errno = errno;
+    hooks[callback](call);
+    errno = saved_errno;
+}
+
+void inventory_hooks_start(void) {
+    if (settings.choices[OPTION_INVENTORY] == INVENTORY_OFF)
+        return;
+    void *library = dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD), *handle;
+    if (!library || driver_bind(library, &driver) ||
+        cupti.subscribe(&handle, on_call, NULL) != CUPTI_OK)
+        return;
+    for (uint32_t callback = 1; callback < API_CALLBACK_LIMIT; callback++) {
+        const char *symbol = NULL;
+        cupti.get_callback_name(CUPTI_DOMAIN_DRIVER, callback, &symbol);
+        if (symbol && (hooks[callback] = find_hook(symbol)))
+            cupti.enable_callback(true, handle, CUPTI_DOMAIN_DRIVER, callback);
+    }
+    subscription = handle;
+}
+
+void inventory_hooks_stop(void) {
+    void *handle = atomic_exchange(&subscription, NULL);
+    if (handle)
+        cupti.unsubscribe(handle);
+}
