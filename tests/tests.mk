@@ -34,7 +34,7 @@ $(DRIVER)/libnvidia-ml.so.1: tests/standin/nvml.c
 $(BUILD)/tests/app: $(call objects,tests/standin/app*.c)
 	@$(LINK) $^ -o $@
 
-$(BUILD)/tests/nvtx_client: tests/abi/nvtx_client.c agent/nvtx_abi.h
+$(BUILD)/tests/nvtx_client $(BUILD)/tests/occupancy: $(BUILD)/tests/%: tests/abi/%.c agent/nvtx_abi.h
 	@$(LINK) -Iagent -isystem $(CUDA_HOME)/include $< -o $@
 
 # Archives, so that a test takes only the parts that it uses.
@@ -66,7 +66,7 @@ $(BUILD)/tests/bench/synthetic: $(BUILD)/tests/bench/synthetic.o $(BUILD)/tests/
 
 test-programs: all $(STANDINS) $(BUILD)/tests/app $(BUILD)/tests/unit_tests \
 	$(DRIVER)/libcuda.so.1 $(DRIVER)/libnvidia-ml.so.1 \
-	$(if $(HAS_TOOLKIT),$(BUILD)/tests/nvtx_client)
+	$(if $(HAS_TOOLKIT),$(BUILD)/tests/nvtx_client $(BUILD)/tests/occupancy)
 gpu-programs: all $(GPU_PROGRAMS)
 bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so sampler.so)
 

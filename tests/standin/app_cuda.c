@@ -101,8 +101,6 @@ static struct cupti_kernel make_kernel(const char *step) {
         CUPTI_KIND_KERNEL,
         .cache_config = 0x12,
         .registers = (uint16_t)NUMBER("registers", 32),
-        .has_carveout = NUMBER("carveout", 0) > 0,
-        .carveout_percent = (uint8_t)NUMBER("carveout", 0),
         .device = NUMBER("device", 0),
         .context = context_id,
         .stream = NUMBER("stream", 7),
@@ -133,6 +131,8 @@ static void launch(const char *step) {
         kernel.start = broken == 1 ? 0 : kernel.start;
         emit(&kernel, sizeof kernel, progress);
     }
+    if (NUMBER("pause_ms", 0))
+        usleep(1000 * NUMBER("pause_ms", 0));
 }
 
 // All work at once, or else `count` pieces, one every `every_ms`.
