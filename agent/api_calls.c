@@ -25,7 +25,7 @@ static const char *const DEFAULT_CALLS[] = {
 };
 // clang-format on
 
-static const struct api_call UNNAMED_CALL = {"(unknown)", "(unknown)", false};
+static const struct api_call UNNAMED_CALL = {"(unknown)", "(unknown)", false, false};
 static struct api_call calls[API_LAYER_DRIVER + 1][API_CALLBACK_LIMIT];
 static bool wants_all, has_been_disabled;
 
@@ -73,7 +73,8 @@ static int enable_layer(enum api_layer layer, int api_option) {
         } else if (api_option != API_NONE) {
             if (!calls[layer][callback].symbol)
                 calls[layer][callback] = (struct api_call){
-                    symbol, name_of(symbol), fnmatch("cu*Device*Reset*", symbol, 0) == 0};
+                    symbol, name_of(symbol), fnmatch("cu*Device*Reset*", symbol, 0) == 0,
+                    is_default_call(symbol)};
             // One success is enough: a CUPTI newer than the driver refuses calls that it lacks.
             int call_result = by_name ? switch_call(callback, 1) : result;
             result = result == CUPTI_OK ? CUPTI_OK : call_result;

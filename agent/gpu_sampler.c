@@ -29,6 +29,11 @@ static void sample_wanted(const struct nvml *nvml) {
     }
 }
 
+// NVML's own exit handlers run before any that were registered earlier.
+static bool open_nvml(struct nvml *nvml) {
+    return nvml_open(nvml) && atexit(gpu_sampler_pause) == 0;
+}
+
 static void *run_sampler(void *unused) {
     pthread_setname_np(pthread_self(), "gputap-nvml");
     struct nvml nvml;
@@ -37,7 +42,7 @@ static void *run_sampler(void *unused) {
             continue;
         is_sampling = true;
         if (pause_count == 0) {
-            is_open = is_open || nvml_open(&nvml);
+            is_open = is_open || open_nvml(&nvml);
             has_failed = !is_open;
             if (is_open)
                 sample_wanted(&nvml);

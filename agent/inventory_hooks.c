@@ -23,7 +23,7 @@ static void *_Atomic subscription;
 static call_hook *hooks[API_CALLBACK_LIMIT];
 static atomic_int latest_device;
 
-// Some programs retain their context, or look their kernel up, before each launch.
+// Programs may retain their context, or look their kernel up, again and again.
 static _Atomic uint64_t known_contexts[64], known_kernels[1024];
 
 #define IS_NEW(known, key) (atomic_exchange(&(known)[(key) % COUNT_OF(known)], key) != (key))
@@ -37,6 +37,14 @@ static void describe_devices(void) {
         inventory_describe_device(&driver, device, posted_records_add);
 }
 
+// Some programs set the same limit before each launch.
+static void post_if_changed(enum record_kind kind, const void *settings_record) {
+    static _Atomic uint64_t last_hash;
+    uint64_t hash = XXH3_64bits(settings_record, sizeof(struct context_settings_record));
+    if (atomic_exchange(&last_hash, hash) != hash)
+        posted_records_add(kind, settings_record);
+}
+
 static void describe_context(void *context, bool has_changed) {
     uint32_t id;
     if (!context || cupti.get_context_id(context, &id) != CUPTI_OK ||
@@ -45,7 +53,7 @@ static void describe_context(void *context, bool has_changed) {
     int device;
     if (driver.get_context_device(&device) == DRIVER_OK)
         latest_device = device;
-    inventory_describe_context(&driver, context, id, posted_records_add);
+    inventory_describe_context(&driver, context, id, post_if_changed);
     driver.pop_context(&context);
     describe_devices();
 }
@@ -127,20 +135,35 @@ static void on_call(void *unused, int domain, uint32_t callback, const struct cu
     errno = saved_errno;
 }
 
+static int hook_calls(void *handle) {
+    int result = CUPTI_OK;
+    for (uint32_t callback = 1; result == CUPTI_OK && callback < API_CALLBACK_LIMIT; callback++) {
+        const char *symbol = NULL;
+        cupti.get_callback_name(CUPTI_DOMAIN_DRIVER, callback, &symbol);
+        if (symbol && (hooks[callback] = find_hook(symbol)))
+            result = cupti.enable_callback(true, handle, CUPTI_DOMAIN_DRIVER, callback);
+    }
+    return result;
+}
+
 void inventory_hooks_start(void) {
     if (settings.choices[OPTION_INVENTORY] == INVENTORY_OFF)
         return;
     void *library = dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD), *handle;
-    if (!library || driver_bind(library, &driver) ||
-        cupti.subscribe(&handle, on_call, NULL) != CUPTI_OK)
+    if (!library || driver_bind(library, &driver))
         return;
-    for (uint32_t callback = 1; callback < API_CALLBACK_LIMIT; callback++) {
-        const char *symbol = NULL;
-        cupti.get_callback_name(CUPTI_DOMAIN_DRIVER, callback, &symbol);
-        if (symbol && (hooks[callback] = find_hook(symbol)))
-            cupti.enable_callback(true, handle, CUPTI_DOMAIN_DRIVER, callback);
+    int result = cupti.subscribe(&handle, on_call, NULL);
+    if (result == CUPTI_OK) {
+        subscription = handle;
+        result = hook_calls(handle);
     }
-    subscription = handle;
+    if (result == CUPTI_OK || result == CUPTI_HAS_SUBSCRIBER) // The place is the app's to take.
+        return;
+    char detail[128];
+    snprintf(detail, sizeof detail, "the inventory: %s", cupti_result_name(result));
+    posted_records_add(RECORD_LOSS,
+                       &(struct loss_record){clock_now_ns(), LOSS_KIND_UNAVAILABLE, RECORD_NULL,
+                                             loose_text(detail), RECORD_NULL});
 }
 
 void inventory_hooks_stop(void) {

@@ -14,6 +14,8 @@ _Static_assert(sizeof(sem_t) == 32, "HAMi's layouts have room for no other");
 // touch.
 static const char MARK[8] = "gputap";
 
+#define ASK_INTERVAL_NS SECOND_NS
+
 enum { OWN_MINOR = 2, DEFAULT_PRIORITY = 1, NO_SM_LIMIT = 100, RUNNING = 1 };
 
 // Record locks end with their process however it ends, and children do not inherit them. The lock
@@ -77,12 +79,16 @@ static void drop_slot(struct spec spec, size_t slot, size_t last) {
 
 // Returns the offset of our slot, or 0 if we have none.
 static size_t drop_dead_slots(const struct spec_file *file, struct spec spec, pid_t own_pid) {
+    // Every process asks the system about every other, so not at each turn.
+    static int64_t asked_ns;
+    bool asks = !own_pid || clock_now_ns() - asked_ns > ASK_INTERVAL_NS;
+    asked_ns = asks ? clock_now_ns() : asked_ns;
     size_t own = 0;
     for (size_t slot = 0, count = spec_slot_count(spec); slot < count;) {
         pid_t pid = spec_load_int32(spec, spec_slot_offset(spec, slot));
         if (own_pid && pid == own_pid)
             own = spec_slot_offset(spec, slot++);
-        else if (is_alive(file, pid))
+        else if (!asks || is_alive(file, pid))
             slot++;
         else
             drop_slot(spec, slot, --count);

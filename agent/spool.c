@@ -276,8 +276,8 @@ static size_t forget_oldest_fact(struct fact **facts) {
 
 void spool_add_fact(struct spool *spool, enum record_kind kind, const void *record) {
     struct fact *fact = copy_fact(spool, kind, record);
-    if (fact && (kind == RECORD_CONTEXT || kind == RECORD_STREAM || kind == RECORD_NAME ||
-                 kind == RECORD_LOSS)) {
+    if (fact && (kind == RECORD_CONTEXT || kind == RECORD_CONTEXT_SETTINGS ||
+                 kind == RECORD_STREAM || kind == RECORD_NAME || kind == RECORD_LOSS)) {
         DL_APPEND(spool->passing_facts, fact);
         spool->passing_fact_bytes += fact->bytes;
         while (spool->passing_facts && spool->passing_fact_bytes > FACT_BYTES)

@@ -2,15 +2,27 @@
 
 #include "api_calls.h"
 
+// What inventory_hooks.c asks the driver comes right after the app's call, under its correlation
+// id.
+static bool is_our_own(struct translator *translator, const struct cupti_api *record,
+                       const struct api_call *call) {
+    uint32_t *latest =
+        &translator
+             ->driver_correlations[record->thread % COUNT_OF(translator->driver_correlations)];
+    bool is_same = *latest == record->correlation;
+    *latest = record->correlation;
+    return is_same && !call->is_default;
+}
+
 static void translate_api(struct translator *translator, const struct cupti_api *record,
                           uint32_t kind) {
-    static const struct api_call INTERNAL_LAUNCH = {"(internal launch)", "(internal launch)",
-                                                    false};
+    static const struct api_call INTERNAL_LAUNCH = {"(internal launch)", "(internal launch)", false,
+                                                    true};
     enum api_layer layer = kind == CUPTI_KIND_RUNTIME ? API_LAYER_RUNTIME : API_LAYER_DRIVER;
     const struct api_call *call = kind == CUPTI_KIND_INTERNAL_LAUNCH
                                       ? &INTERNAL_LAUNCH
                                       : api_calls_find(layer, record->callback);
-    if (!call)
+    if (!call || (kind == CUPTI_KIND_DRIVER && is_our_own(translator, record, call)))
         return;
     struct spool *spool = translator->spool;
     if (call->resets_device && record->result == 0)

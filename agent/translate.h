@@ -10,6 +10,7 @@ struct translator {
     struct spool *spool;
     uint32_t worker_thread;
     int64_t latest_correlation, last_pending_key;
+    uint32_t driver_correlations[64]; // By thread: that of its latest driver call.
     struct gpu_use use;
     int64_t last_reset_ns;
     int64_t reset_before_context_ns[GPU_USE_MAX_DEVICES]; // By device: `last_reset_ns` as of its

@@ -44,7 +44,7 @@ def collect(*spools, output="trace.db", **options):
 
 def recorded(name):
     """A trace of a spool that was recorded on a GPU; see tests/fixtures/README.md."""
-    return collect(ROOT / "tests/fixtures" / name, output=f"{name}.db")
+    return collect(ROOT / "tests/fixtures" / name, output=f"{Path(name).name}.db")
 
 
 def start(*command, env=None, **options):

@@ -7,6 +7,9 @@
 #include "gputap/basics.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define DRIVER_LIBRARY "libcuda.so.1"
 #define NVML_LIBRARY "libnvidia-ml.so.1"
@@ -58,7 +61,21 @@ struct driver {
     // NULL in a driver before 12.0, or one that has dropped it.
     int (*get_kernel_attribute)(int *value, int attribute, void *kernel, int device);
     int (*get_shared_config)(int *config);
+
+    char release[32]; // Such as 580.65.06, or empty.
 };
+
+// Only the name of the library's file has it.
+static inline void driver_find_release(struct driver *driver) {
+    static const char STEM[] = "/libcuda.so.";
+    Dl_info library;
+    char *path =
+        dladdr((void *)driver->get_version, &library) ? realpath(library.dli_fname, NULL) : NULL;
+    const char *name = path ? strstr(path, STEM) : NULL;
+    if (name && strtol(name + strlen(STEM), NULL, 10) > 1)
+        snprintf(driver->release, sizeof driver->release, "%s", name + strlen(STEM));
+    free(path);
+}
 
 static inline const char *driver_bind(void *handle, struct driver *driver) {
     static const struct library_symbol SYMBOLS[] = {
@@ -81,7 +98,9 @@ static inline const char *driver_bind(void *handle, struct driver *driver) {
         {"cuKernelGetAttribute", offsetof(struct driver, get_kernel_attribute), true},
         {"cuCtxGetSharedMemConfig", offsetof(struct driver, get_shared_config), true},
     };
-    return library_bind(handle, SYMBOLS, COUNT_OF(SYMBOLS), driver);
+    const char *missing = library_bind(handle, SYMBOLS, COUNT_OF(SYMBOLS), driver);
+    driver_find_release(driver);
+    return missing;
 }
 
 struct nvml {

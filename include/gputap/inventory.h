@@ -6,11 +6,6 @@
 #include "gputap/driver.h"
 #include "gputap/records.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 // Takes a loose record: one whose texts are not yet ids, but pointers that last for the call.
 typedef void inventory_sink(enum record_kind kind, const void *record);
 
@@ -57,22 +52,6 @@ static inline void inventory_add_attribute(inventory_sink *sink, const char *uui
                                            loose_text(text), RECORD_NULL});
 }
 
-// The driver's release, such as 580.65.06, is only in the name of its library.
-static inline void inventory_add_driver(const struct driver *driver, const char *uuid,
-                                        inventory_sink *sink) {
-    static const char STEM[] = "/libcuda.so.";
-    int version;
-    if (driver->get_version(&version) == DRIVER_OK)
-        inventory_add_attribute(sink, uuid, "driver_cuda_version", version, NULL);
-    Dl_info library;
-    char *path =
-        dladdr((void *)driver->get_version, &library) ? realpath(library.dli_fname, NULL) : NULL;
-    const char *name = path ? strstr(path, STEM) : NULL;
-    if (name && strtol(name + strlen(STEM), NULL, 10) > 1)
-        inventory_add_attribute(sink, uuid, "driver_version", RECORD_NULL, name + strlen(STEM));
-    free(path);
-}
-
 // Tries every number, so that it also gets the attributes of drivers newer than gputap.
 static inline void inventory_describe_device(const struct driver *driver, int device,
                                              inventory_sink *sink) {
@@ -92,7 +71,11 @@ static inline void inventory_describe_device(const struct driver *driver, int de
     if (driver->get_total_memory(&bytes, device) == DRIVER_OK)
         inventory_add_attribute(sink, uuid.text, "total_mem", (int64_t)bytes, NULL);
     inventory_add_attribute(sink, uuid.text, "gpu_uuid", RECORD_NULL, gpu.text);
-    inventory_add_driver(driver, uuid.text, sink);
+    int version;
+    if (driver->get_version(&version) == DRIVER_OK)
+        inventory_add_attribute(sink, uuid.text, "driver_cuda_version", version, NULL);
+    if (*driver->release)
+        inventory_add_attribute(sink, uuid.text, "driver_version", RECORD_NULL, driver->release);
 }
 
 // `context` is current on this thread.

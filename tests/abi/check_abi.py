@@ -7,6 +7,7 @@ the record sizes of the stand-in libcupti against those and the real library's.
 import ctypes
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -82,6 +83,7 @@ CONSTANTS = (
     " DOMAIN_DRIVER=CB_DOMAIN_DRIVER_API DOMAIN_RUNTIME=CB_DOMAIN_RUNTIME_API"
     " SITE_EXIT=API_EXIT ALLOCATION=ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION"
     " MEMORY_DEVICE=ACTIVITY_MEMORY_KIND_DEVICE MEMORY_DEVICE_STATIC=ACTIVITY_MEMORY_KIND_DEVICE_STATIC"
+    " HAS_SUBSCRIBER=ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED"
     " NOT_COMPATIBLE=ERROR_NOT_COMPATIBLE THREAD_ID_DEFAULT=ACTIVITY_THREAD_ID_TYPE_DEFAULT"
     " FLUSH_FORCED=ACTIVITY_FLAG_FLUSH_FORCED THREAD_ID_SYSTEM=ACTIVITY_THREAD_ID_TYPE_SYSTEM"
     " ATTRIBUTE_ZEROED_BUFFERS=ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER"
@@ -95,6 +97,23 @@ CONSTANTS = (
     f" COUNTER_HOST_TO_DEVICE={COUNTER}_KIND_BYTES_TRANSFER_HTOD"
     f" COUNTER_DEVICE_TO_HOST={COUNTER}_KIND_BYTES_TRANSFER_DTOH"
     f" COUNTER_DEVICE_TO_DEVICE={COUNTER}_KIND_BYTES_TRANSFER_DTOD"
+)
+DRIVER_ORDERS = {
+    "CU_LIMIT_": "STACK_SIZE PRINTF_FIFO_SIZE MALLOC_HEAP_SIZE DEV_RUNTIME_SYNC_DEPTH"
+    " DEV_RUNTIME_PENDING_LAUNCH_COUNT MAX_L2_FETCH_GRANULARITY PERSISTING_L2_CACHE_SIZE",
+    "CU_FUNC_ATTRIBUTE_": "MAX_THREADS_PER_BLOCK SHARED_SIZE_BYTES CONST_SIZE_BYTES LOCAL_SIZE_BYTES"
+    " NUM_REGS PTX_VERSION BINARY_VERSION",
+    "CU_FUNC_CACHE_PREFER_": "NONE SHARED L1 EQUAL",
+    "CU_SHARED_MEM_CONFIG_": "DEFAULT_BANK_SIZE FOUR_BYTE_BANK_SIZE EIGHT_BYTE_BANK_SIZE",
+}
+DRIVER_CONSTANTS = (
+    "DRIVER_OK=CUDA_SUCCESS DRIVER_UUID_BYTES=sizeof(CUuuid) CUDA_NO_DEVICE=CUDA_ERROR_NO_DEVICE"
+    " CUDA_MULTIPROCESSOR_COUNT=CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT"
+    " CUDA_NON_BLOCKING_STREAM=CU_STREAM_NON_BLOCKING"
+)
+NVML_CONSTANTS = (
+    "NVML_OK=NVML_SUCCESS NVML_SM_CLOCK=NVML_CLOCK_SM NVML_MEMORY_CLOCK=NVML_CLOCK_MEM"
+    " NVML_GPU_SENSOR=NVML_TEMPERATURE_GPU"
 )
 
 
@@ -156,6 +175,29 @@ def standin_sizes(version):
         return record_sizes(standin)
 
 
+def check_driver(include):
+    """The attributes' names, and the numbers that gputap passes to the driver and NVML."""
+    database = sqlite3.connect(":memory:")
+    database.executescript((ROOT / "schema/driver_attributes.sql").read_text())
+    header = (include / "cuda.h").read_text()
+    names = set(re.findall(r"\bCU_DEVICE_ATTRIBUTE_(\w+)\s*= \d", header))
+    ours = {
+        name.upper(): id for id, name in database.execute("select id, name from driver_attributes")
+    }
+    tests = [f"CU_DEVICE_ATTRIBUTE_{name} == {id}" for name, id in ours.items() if name in names]
+    assert len(tests) > 120
+    for prefix, ordered in DRIVER_ORDERS.items():
+        tests += [f"{prefix}{name} == {number}" for number, name in enumerate(ordered.split())]
+    tests += [f"(long){mine} == (long){theirs}" for mine, theirs in pairs(DRIVER_CONSTANTS)]
+    prelude = '#include <cuda.h>\n#include "../tools/machine/cuda.h"\n'
+    if (include / "nvml.h").exists():
+        prelude += "#include <nvml.h>\n"
+        tests += [f"(long){mine} == (long){theirs}" for mine, theirs in pairs(NVML_CONSTANTS)]
+    source = prelude + "\n".join(f'_Static_assert({test}, "{test}");' for test in tests)
+    compile_c(f"-I{include}", "-fsyntax-only", "-xc", "-", source=source)
+    print(f"Driver: {len(tests)} names and constants agree")
+
+
 def check(toolkit):
     include = next(toolkit.glob("**/cupti_activity.h")).parent
     version_header = (include / "cupti_version.h").read_text()
@@ -172,6 +214,8 @@ def check(toolkit):
     source = prelude + "\n".join(lines)
     compile_c(f"-I{include}", f"-I{toolkit}/include", "-fsyntax-only", "-xc", "-", source=source)
     print(f"CUPTI API version {version}: {len(lines)} offsets, sizes and constants agree")
+    if (toolkit / "include/cuda.h").exists():
+        check_driver(toolkit / "include")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pipeline
 import reports
 from support import BUILD, find_nsys, has_gpu, run
 
-PARTS = ["collector", "reports", *added_time.SUITES, "start-up", "wait"]
+PARTS = ["collector", "reports", *added_time.SUITES, "start-up", "wait", "calibrate"]
 
 
 def measure_on_gpu(parts, arguments, folder):
@@ -23,6 +23,8 @@ def measure_on_gpu(parts, arguments, folder):
         pipeline.measure_start_up(folder)
     if "wait" in parts:
         pipeline.measure_wait(folder)
+    if "calibrate" in parts:
+        pipeline.measure_calibrate()
 
 
 def main():

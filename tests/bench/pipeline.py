@@ -1,5 +1,6 @@
 """What tracing costs around the run: start-up, the wait for a trace, collection and file sizes."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -103,3 +104,15 @@ def measure_sizes(runs):
                 f"{theirs / size:.1f} times that" for theirs, size in zip(sizes, ours, strict=True)
             ]
         print_row(name, f"{events:,}", *cells)
+
+
+def measure_calibrate():
+    start = time.monotonic()
+    rows = json.loads(run(GPUTAP, "calibrate", "--format=json").stdout)
+    elapsed = time.monotonic() - start
+    rates = {row["test"]: row["gb_per_s"] for row in rows if row["mode"] == "sequential"}
+    print_table_head("calibrate, with no options", "Time", "Its copy", "cuMemcpy", "Share")
+    copy, memcpy = rates["copy"], rates["memcpy"]
+    print_row(
+        f"{elapsed:.1f} s", f"{copy:,.0f} GB/s", f"{memcpy:,.0f} GB/s", f"{copy / memcpy:.1%}"
+    )

@@ -122,6 +122,35 @@ def test_a_planted_regression_is_named_and_its_mending_passes(planted, expected,
     check(base, new, status=0)
 
 
+@pytest.mark.parametrize("plant", scores.NAMED_BY)
+def test_a_regression_that_was_planted_on_a_gpu_is_named(plant):
+    identical = [recorded(f"wave/same_{run}").path for run in (1, 2)]
+    assert scores.false_alarms(identical)[0] == 0
+    assert scores.catches(plant, recorded(f"wave/{plant}").path, identical) == 2
+
+
+@pytest.mark.parametrize(("launches", "status"), [(150, 1), (500, 0)])
+def test_one_more_launch_matters_among_a_few_hundred(launches, status):
+    kernels = {f"kernel_{chr(97 + i // 26)}{chr(97 + i % 26)}": 20 * US for i in range(launches)}
+    check(
+        run("new", kernels | {"unfused": 2 * US}, steps=8),
+        run("base", kernels, steps=8),
+        status=status,
+    )
+
+
+def test_ranges_of_an_inferred_warm_up_stay_out_of_a_baseline():
+    export = Export()
+    export.range(0, 5, "compile")
+    export.kernel(10, 20, "tune", **export.call(6, 8))
+    for start in range(100, 4100, 100):
+        export.kernel(start + 10, start + 90, "work", **export.call(start, start + 5))
+    export.range(4200, 4300, "save")
+    gputap("export", export.trace("trace.db").path, "--format=baseline", "-o", "b.json")
+    rows = json.loads(Path("b.json").read_text())[1:]
+    assert [row["name"] for row in rows if row["kind"] == "range"] == ["save"]
+
+
 def test_real_runs():
     naive, pinned, quiet = (
         recorded(f"{name}_training").path for name in ("naive", "pinned", "quiet")

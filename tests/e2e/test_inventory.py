@@ -115,6 +115,22 @@ def test_the_subscription_is_left_to_the_app(trace_of):
     assert trace.mapping("select name, ptx_version from kernel_attributes") == {"a": 75, "b": None}
 
 
+def test_our_own_calls_are_not_taken_for_the_apps(trace_of):
+    def call(name, correlation):
+        return f"correlation to={correlation}", f"call name={name}"
+
+    steps = (
+        *call("cuModuleGetFunction", 5),
+        *call("cuCtxGetCurrent", 5),
+        *call("cuCtxGetCurrent", 6),
+    )
+    trace = trace_of("init", *steps, options=["--api=all"])
+    assert trace.rows("select name, correlation_id from api_calls") == [
+        ("cuModuleGetFunction", 6),
+        ("cuCtxGetCurrent", 7),
+    ]
+
+
 def test_it_can_be_left_out(trace_of):
     trace = trace_of(*START, "retain", *BUSY, options=["--inventory=off"], env=with_driver())
     assert trace.row("select (select count(*) from gpu_samples), api_version from contexts") == (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import APP, SANITIZER, library
+from harness import APP, SANITIZER, library, with_driver
 from support import ROOT, record
 
 BY_NAME = "select name, count(*) from kernels group by 1"
@@ -66,14 +66,28 @@ FUNCTIONS = re.findall(r"^int (cupti\w+)", (ROOT / "tests/standin/cupti.c").read
 KINDS = [1, 2, 8, 9, 10, 17, 22, 37, 38, 48, 49, 50]
 HARMLESS = {
     "cuptiGetResultString", "cuptiGetContextId", "cuptiGetStreamIdEx", "cuptiActivitySetAttribute",
-    "cuptiActivityEnableContext", "cuptiActivityDisable", "cuptiFinalize",
+    "cuptiActivityEnableContext", "cuptiActivityDisable", "cuptiFinalize", "cuptiUnsubscribe",
 }  # fmt: skip
 
 
 @pytest.mark.parametrize("failing", FUNCTIONS + [f"cuptiActivityEnable:{kind}" for kind in KINDS])
 def test_each_cupti_call_failing_in_turn(trace_of, failing):
-    steps = ["init", "names", "kernel count=3", "others", "print name=ran", "exit status=9"]
-    trace = trace_of(*steps, env={"STANDIN_FAIL": failing}, options=["--unified-memory"], status=9)
+    steps = [
+        "init",
+        "retain",
+        "names",
+        "kernel count=3",
+        "others",
+        "print name=ran",
+        "exit status=9",
+    ]
+    trace = trace_of(
+        "load name=libcuda.so.1",
+        *steps,
+        env=with_driver(STANDIN_FAIL=failing),
+        options=["--unified-memory"],
+        status=9,
+    )
     assert trace.result.stdout == "ran\n"
     if failing in HARMLESS:
         assert (trace.mapping(BY_NAME), trace.losses()) == ({"kernel": 3}, {})

@@ -77,8 +77,14 @@ def test_a_hang_is_named(scenario, number, untimed):
 def test_a_long_kernel_appears_once_with_its_duration(scenario):
     trace = scenario("long")
     assert trace.row("select count(*), count(duration_ns) from kernels") == (1005, 1005)
-    duration = trace.value("select duration_ns from kernels where name = 'lasting'")
-    assert (duration, trace.losses()) == (pytest.approx(1e9, rel=0.05), {})
+    # Another process's fault can hold the GPU up, so the kernel is measured against the wait for it.
+    duration, after_wait = trace.row(
+        "select duration_ns, end_ns - (select max(end_ns) from synchronizations) from kernels where name = 'lasting'"
+    )
+    assert (duration > 0.99e9, -50e6 < after_wait < 1e6, trace.losses()) == (True, True, {}), (
+        duration,
+        after_wait,
+    )
 
 
 def test_a_fault(scenario):

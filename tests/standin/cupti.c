@@ -21,7 +21,6 @@ enum {
 
     END_OF_RECORDS = 12,
     INVALID_KIND = 21,
-    MULTIPLE_SUBSCRIBERS = 39,
     POISON = 0xA5
 };
 
@@ -288,7 +287,7 @@ int cuptiGetStreamIdEx(void *context, void *stream, uint8_t per_thread, uint32_t
 int cuptiSubscribe(void **subscription, cupti_call_callback *callback, void *own) {
     MAY_FAIL(own != NULL);
     if (subscriber)
-        return MULTIPLE_SUBSCRIBERS;
+        return CUPTI_HAS_SUBSCRIBER;
     subscriber = callback;
     *subscription = &subscriber;
     return CUPTI_OK;

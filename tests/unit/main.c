@@ -11,6 +11,7 @@ int main(void) {
         {.pName = "kernel names", .pTests = KERNEL_NAME_TESTS},
         {.pName = "text", .pTests = TEXT_TESTS},
         {.pName = "samples", .pTests = SAMPLE_TESTS},
+        {.pName = "spec", .pTests = SPEC_TESTS},
         CU_SUITE_INFO_NULL,
     };
     if (CU_initialize_registry() != CUE_SUCCESS || CU_register_suites(suites) != CUE_SUCCESS)

@@ -10,6 +10,6 @@
     { #function, function }
 
 extern CU_TestInfo FRAME_TESTS[], SEGMENT_TESTS[], KERNEL_NAME_TESTS[], TEXT_TESTS[],
-    SAMPLE_TESTS[];
+    SAMPLE_TESTS[], SPEC_TESTS[];
 
 #endif
