@@ -19,9 +19,9 @@ static int64_t store_text(const char *text) {
 static void store(enum record_kind kind, const void *record) {
     const struct record_type *type = &RECORD_TYPES[kind];
     int64_t values[RECORD_MAX_FIELDS];
+    memcpy(values, record, type->field_count * sizeof *values);
     sqlite3_str *columns = sqlite3_str_new(trace), *places = sqlite3_str_new(trace);
     for (size_t i = 0; i < type->field_count; i++) {
-        values[i] = ((const int64_t *)record)[i];
         if (type->fields[i].type == FIELD_REFERENCE && values[i] != RECORD_NULL)
             values[i] = store_text(loose_text_of(values[i]));
         else if (type->fields[i].type == FIELD_TIME)

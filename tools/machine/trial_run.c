@@ -60,7 +60,7 @@ static bool record(struct files *files) {
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    pid_t child;
+    pid_t child = 0;
     int error = realpath("/proc/self/exe", self)
                     ? posix_spawn(&child, self, &actions, &attributes, words, environ)
                     : errno;
