@@ -1,14 +1,16 @@
 #include "commands.h"
-#include "gputap/options.h"
 #include "gputap/spool_directory.h"
+#include "gputap/window_options.h"
 #include "injection.h"
 #include "job.h"
 #include "loss_warning.h"
+#include "output_pattern.h"
 #include "progress.h"
 #include "report/print.h"
 #include "spool_listing.h"
 #include "trace.h"
 #include "trace_file.h"
+#include "window_arguments.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -23,6 +25,7 @@ enum { KEY_SPOOL = 0x100, KEY_CUPTI, KEY_SPEC, KEY_WAIT, KEY_CHOICE };
 
 struct arguments {
     struct output_options output;
+    struct window_options windows;
     char **command;
     char *spool;
     const char *cupti, *spec;
@@ -69,22 +72,12 @@ static const struct argp_option OPTIONS[] = {
     {0},
 };
 
-static void set_choice(struct argp_state *state, int key, const char *word) {
-    const struct argp_option *option = OPTIONS;
-    while (option->key != key)
-        option++;
-    char flag[32];
-    snprintf(flag, sizeof flag, "--%s", option->name);
-    const struct choice *choice = &CHOICES[key - KEY_CHOICE];
-    shared_options_choose(state, flag, choice->words, word);
-    setenv(choice->variable, word, true);
-}
-
 static error_t parse(int key, char *argument, struct argp_state *state) {
     struct arguments *arguments = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &arguments->output;
+        state->child_inputs[1] = &arguments->windows;
         arguments->spool = getenv(SPOOL_VARIABLE);
         arguments->cupti = getenv(CUPTI_VARIABLE);
         arguments->spec = getenv(OWN_SPEC_VARIABLE);
@@ -118,7 +111,8 @@ static error_t parse(int key, char *argument, struct argp_state *state) {
     default:
         if (key < KEY_CHOICE || key >= KEY_CHOICE + CHOICE_OPTION_COUNT)
             return ARGP_ERR_UNKNOWN;
-        set_choice(state, key, argument ? argument : "on");
+        shared_options_set_choice(state, shared_options_name(OPTIONS, key), key - KEY_CHOICE,
+                                  argument);
         return 0;
     }
 }
@@ -127,11 +121,14 @@ static const struct argp ARGP = {
     .options = OPTIONS,
     .parser = parse,
     .args_doc = "[--] COMMAND [ARGUMENT...]",
-    .children = (const struct argp_child[]){{.argp = &OUTPUT_ARGP}, {0}},
+    .children = (const struct argp_child[]){{.argp = &OUTPUT_ARGP},
+                                            {.argp = &WINDOW_ARGP, .group = 3},
+                                            {0}},
     .doc = "Run a command, trace the CUDA work of it and all its children into a SQLite file, and "
            "print a summary on stderr.\v"
            "The exit status is the command's own; 126 or 127 if it cannot be run, and 2 if gputap "
-           "fails.\n\n"
+           "fails. In DB and DIR, %p is the pid, %h the host, %q{NAME} a variable and %n the first "
+           "free number.\n\n"
            "Example:\n"
            "  gputap record -o train.db -- python train.py --steps 100",
 };
@@ -156,6 +153,8 @@ static bool use_chosen_spool(char *path) {
     int64_t count = spool_count_segments(path, false);
     if (count > 0)
         return fail("the spool %s holds an earlier run; empty it or name another", path);
+    if (count == 0)
+        spool_remove_command(path);
     return count == 0 && (access(path, W_OK) == 0 ||
                           fail("cannot write to the spool %s: %s", path, strerror(errno)));
 }
@@ -164,9 +163,12 @@ static bool use_chosen_spool(char *path) {
 static bool make_spool(struct recording *recording) {
     const struct arguments *arguments = recording->arguments;
     bool is_chosen = recording->keeps_spool = arguments->spool && *arguments->spool;
-    char *path = need(is_chosen ? sqlite3_mprintf("%s", arguments->spool)
-                                : sqlite3_mprintf("%s.spool-XXXXXX", arguments->output.path));
-    recording->spools[0] = path;
+    bool is_made;
+    char *path = recording->spools[0] =
+        is_chosen ? output_pattern_expand(arguments->spool, true, &is_made)
+                  : need(sqlite3_mprintf("%s.spool-XXXXXX", arguments->output.path));
+    if (!path)
+        return false;
     bool ok = is_chosen ? use_chosen_spool(path)
                         : mkdtemp(path) || fail("cannot make %s: %s", path, strerror(errno));
     return ok && injection_set_path(SPOOL_VARIABLE, path);
@@ -175,6 +177,9 @@ static bool make_spool(struct recording *recording) {
 // Collects until the job is over. If collecting fails, the job runs on into its spool.
 static bool accompany_job(struct recording *recording, struct collector *collector) {
     struct job *job = &recording->job;
+    // A flight recorder's trace must not grow either, so it is made of what is left at the end.
+    const struct window_options *bounds = &recording->arguments->windows;
+    bool follows = !bounds->max_bytes && !bounds->max_age_ns;
     struct collector_progress progress = {.is_caught_up = true};
     bool ok = collector;
     int64_t ended_ns = 0;
@@ -182,7 +187,7 @@ static bool accompany_job(struct recording *recording, struct collector *collect
         job_wait(job, ok && !progress.is_caught_up ? 0 : COLLECTOR_POLL_NS);
         if (!job->has_descendants)
             break;
-        ok = ok && collector_step(collector, &progress);
+        ok = ok && (!follows || collector_step(collector, &progress));
         if (!job->has_ended)
             continue;
         ended_ns = ended_ns ? ended_ns : clock_now_ns();
@@ -249,13 +254,22 @@ int record_main(int argc, char **argv) {
         (has_cupti && !injection_set_path(CUPTI_VARIABLE, arguments.cupti)) ||
         (arguments.spec && *arguments.spec && !injection_set_own_spec(arguments.spec)))
         return EXIT_ERROR;
-    char *draft = trace_file_prepare(&arguments.output, NULL);
-    if (!draft)
+    bool is_reserved;
+    char *path = output_pattern_expand(arguments.output.path, false, &is_reserved);
+    if (!path)
         return EXIT_ERROR;
+    arguments.output = (struct output_options){path, arguments.output.force || is_reserved};
+    char *draft = trace_file_prepare(&arguments.output, NULL);
+    if (!draft) {
+        sqlite3_free(path);
+        return EXIT_ERROR;
+    }
 
     struct recording recording = {.arguments = &arguments, .is_left_to_other_profiler = is_taken};
     int failure =
         make_spool(&recording) ? job_start(&recording.job, arguments.command) : EXIT_ERROR;
+    if (failure && is_reserved)
+        unlink(path);
     if (failure)
         trace_file_discard(draft);
     else if (!trace_job(&recording, draft) && recording.job.wait_status == 0)
@@ -263,5 +277,6 @@ int record_main(int argc, char **argv) {
     if (!recording.keeps_spool)
         spool_remove(recording.spools[0]);
     sqlite3_free(recording.spools[0]);
+    sqlite3_free(path);
     return failure ? failure : job_pass_on_status(&recording.job);
 }
