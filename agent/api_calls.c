@@ -42,10 +42,15 @@ static bool is_default_call(const char *symbol) {
 // Switching a call off can take its hook from CUPTI's other kinds too, so those that make or
 // change something lasting stay on.
 static bool pauses(const char *symbol) {
-    return fnmatch(
-               "*@([Aa]lloc|Free|Mem[A-Z]|Host*egister|Create|Destroy|Reset|Load|Unload|Retain|"
-               "CtxSet[LS]|CacheConfig|GetFunction|GetKernel|Profiler|Capture|Instantiate|Update)*",
-               symbol, FNM_EXTMATCH) != 0;
+    static const char *const LASTING[] = {
+        "Alloc",    "Malloc",  "Free",        "Register", "Unregister", "Map",         "Unmap",
+        "Release",  "Pool",    "Trim",        "Ipc",      "Create",     "Destroy",     "Reset",
+        "Load",     "Unload",  "Retain",      "SetLimit", "Config",     "GetFunction", "GetKernel",
+        "Profiler", "Capture", "Instantiate", "Update"};
+    for (size_t i = 0; i < COUNT_OF(LASTING); i++)
+        if (strstr(symbol, LASTING[i]))
+            return false;
+    return cupti.enable_driver_call && cupti.enable_runtime_call;
 }
 
 // Drops the CUDA version that CUPTI appends (_v7000), but not a driver call's own _v2.
@@ -101,8 +106,7 @@ int api_calls_enable(int api_option) {
 }
 
 void api_calls_pause(bool is_paused) {
-    for (uint32_t callback = 1; callback < API_CALLBACK_LIMIT && cupti.enable_driver_call;
-         callback++) {
+    for (uint32_t callback = 1; callback < API_CALLBACK_LIMIT; callback++) {
         if (calls[API_LAYER_RUNTIME][callback].pauses)
             cupti.enable_runtime_call(callback, !is_paused);
         if (calls[API_LAYER_DRIVER][callback].pauses)

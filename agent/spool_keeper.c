@@ -132,12 +132,12 @@ void spool_keeper_tick(struct spool_keeper *keeper, struct spool *spool, int64_t
     if (directory < 0)
         return;
     obey_control(directory);
-    if (now_ns - keeper->touched_ns >= SECOND_NS) {
+    if (now_ns - keeper->touched_ns >= SECOND_NS) { // A shared file system has many of us.
         keeper->touched_ns = now_ns;
         segment_file_touch(spool_file(spool), directory);
+        watch_disk(keeper, spool, directory, now_ns);
     }
     if (settings.windows.max_bytes || settings.windows.max_age_ns)
         keep_bounds(spool, directory);
-    watch_disk(keeper, spool, directory, now_ns);
     close(directory);
 }

@@ -28,7 +28,8 @@ static void translate_api(struct translator *translator, const struct cupti_api 
     if (call->resets_device && record->result == 0)
         translator->last_reset_ns = time_of(record->end);
     int64_t correlation_id = widen(translator, record->correlation);
-    if (is_in_pause(record->start, record->end))
+    // One that CUPTI itself pauses was made during a switch, and its work may be traced.
+    if (!call->pauses && is_in_pause(record->start, record->end))
         return;
 
     struct api_shape shape = {

@@ -218,10 +218,15 @@ def test_top_and_its_metrics(serve):
 
 def test_tracing_stops_short_of_a_full_disk_and_resumes(trace_of):
     def phase(name, free_mib):
-        return f"free_space mib={free_mib}", "sleep ms=400", f"kernel name={name}"
+        return f"free_space mib={free_mib}", "sleep ms=1400", f"kernel name={name}"
 
     trace = trace_of(
-        "free_space mib=4000", "init", *phase("a", 1100), *phase("lost", 1000), *phase("b", 3000)
+        "free_space mib=4000",
+        "init",
+        "sleep ms=200",
+        *phase("a", 1100),
+        *phase("lost", 1000),
+        *phase("b", 3000),
     )
     assert trace.rows("select name from kernels") == [("a",), ("b",)]
     assert trace.rows("select cause, until_ns > time_ns from losses") == [("disk_low", 1)]
