@@ -82,5 +82,5 @@ def measure_server(duration_s, folder):
         )
         spool_kib = int(run("du", "-sk", "--apparent-size", spool, status=None).stdout.split()[0])
         sizes = (f"{kib / 1024:.1f} MiB" for kib in (int(line.split()[0]), spool_kib))
-        print_row(tenth, *sizes, f"{status_s:.2f} s", f"{snapshot_s:.2f} s")
+        print_row(str(tenth), *sizes, f"{status_s:.2f} s", f"{snapshot_s:.2f} s")
     assert job.wait() == 0

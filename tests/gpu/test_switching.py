@@ -14,6 +14,7 @@ WITH_CALLS = (
     "select k.name, count(k.duration_ns) from kernels k"
     " join api_calls using (process_id, correlation_id) group by 1"
 )
+LONGEST_NODE = "select max(duration_ns) from kernels where name = 'node'"
 
 
 @pytest.fixture
@@ -39,6 +40,7 @@ def test_steps_100_to_110(scenario):
     assert trace.table("step_list", "name work_count") == [
         (f"step {n}", 32) for n in range(100, 111)
     ]
+    assert trace.value(LONGEST_NODE) < 1e6
     assert trace.value("select count(*) from kernel_attributes where ptx_version is null") == 0
 
 
@@ -57,6 +59,7 @@ def test_sampling(scenario):
         pytest.approx(100, rel=0.2),
         {},
     )
+    assert trace.value(LONGEST_NODE) < 5e6
     assert trace.value("select traced_percent from coverage") == pytest.approx(20, abs=7)
 
 
