@@ -86,8 +86,12 @@ static bool follow(struct collector *collector, const sigset_t *stops) {
 
 static bool collect(const struct arguments *arguments) {
     sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    sigaddset(&stops, SIGHUP);
     if (arguments->follow)
-        progress_hold_stops(&stops);
+        sigprocmask(SIG_BLOCK, &stops, NULL);
     if (!provide_trace(arguments))
         return false;
     struct collector *collector =
@@ -101,7 +105,10 @@ static bool collect(const struct arguments *arguments) {
 int collect_main(int argc, char **argv) {
     struct arguments arguments = {0};
     argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
-    bool ok = check_spools(&arguments) && collect(&arguments) &&
-              loss_warning_print_of_file(arguments.output.path);
+    if (!check_spools(&arguments) || !collect(&arguments))
+        return EXIT_ERROR;
+    sqlite3 *database = trace_open_to_read(arguments.output.path);
+    bool ok = database && loss_warning_print(database, arguments.output.path);
+    sqlite3_close(database);
     return ok ? 0 : EXIT_ERROR;
 }
