@@ -3,6 +3,7 @@
 #include "failure.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,7 +54,10 @@ static char *expand(const char *pattern, int number, bool *has_number) {
 }
 
 static bool make(const char *path, bool is_directory) {
-    return (is_directory ? mkdir(path, S_IRWXU) : mknod(path, S_IFREG | S_IRUSR | S_IWUSR, 0)) == 0;
+    if (is_directory)
+        return mkdir(path, S_IRWXU) == 0;
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    return descriptor >= 0 && close(descriptor) == 0;
 }
 
 char *output_pattern_expand(const char *pattern, bool is_directory, bool *is_made) {

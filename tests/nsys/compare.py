@@ -70,7 +70,8 @@ def main(folder):
     for path in [*constructed, *map(Path, sys.argv[1:])]:
         gputap("import", path, "-f", "-o", trace)
         failures += compare(path.name, trace, [path, export(trace)])
-    for spool in [ROOT / "demo/spool", *sorted((ROOT / "tests/fixtures").glob("*/"))]:
+    recorded = {segment.parent for segment in (ROOT / "tests/fixtures").rglob("*.gtap")}
+    for spool in [ROOT / "demo/spool", *sorted(recorded)]:
         gputap("collect", spool, "-f", "-o", trace)
         failures += compare(spool.name, trace, [export(trace)])
     return failures

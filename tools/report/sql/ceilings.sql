@@ -2,7 +2,7 @@
 
 CREATE TEMP TABLE ceilings AS
 SELECT json_extract(value, '$.gpu') AS gpu, json_extract(value, '$.test') AS test, json_extract(value, '$.mode') AS mode,
-    json_extract(value, '$.gb_per_s') AS gb_per_s
+    CAST(json_extract(value, '$.gb_per_s') AS REAL) AS gb_per_s
 FROM json_each((SELECT iif(json_valid(text), text, '[]') FROM calibration))
 WHERE type = 'object' AND json_type(value, '$.gpu') = 'text' AND json_type(value, '$.test') = 'text';
 
@@ -12,7 +12,7 @@ SELECT percent, total_ns, count, median_ns, p95_ns, bytes, gb_per_s, round(ceili
     round(100 * gb_per_s / ceiling, 1) AS ceiling_percent, name, src_kind, dst_kind
 FROM (
     SELECT *, (
-        SELECT max(gb_per_s * iif(test IN ('memcpy', 'copy'), 0.5, 1)) FROM ceilings WHERE typeof(gb_per_s) != 'text' AND CASE c.name
+        SELECT max(gb_per_s * iif(test IN ('memcpy', 'copy'), 0.5, 1)) FROM ceilings WHERE CASE c.name
             WHEN 'host_to_device' THEN test = 'to_device'
             WHEN 'device_to_host' THEN test = 'to_host'
             WHEN 'device_to_device' THEN test IN ('memcpy', 'copy')
