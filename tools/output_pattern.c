@@ -74,3 +74,10 @@ char *output_pattern_expand(const char *pattern, bool is_directory, bool *is_mad
             return NULL;
     }
 }
+
+char *output_pattern_quote(const char *path) {
+    sqlite3_str *pattern = sqlite3_str_new(NULL);
+    for (; *path; path++)
+        sqlite3_str_appendchar(pattern, *path == '%' ? 2 : 1, *path);
+    return need(sqlite3_str_finish(pattern));
+}

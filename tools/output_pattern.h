@@ -8,4 +8,7 @@
 // the empty file or directory, so that no other run takes that number, and sets `is_made`.
 char *output_pattern_expand(const char *pattern, bool is_directory, bool *is_made);
 
+// The pattern that expands to `path`, to sqlite3_free.
+char *output_pattern_quote(const char *path);
+
 #endif

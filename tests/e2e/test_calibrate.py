@@ -153,6 +153,11 @@ def doctor(*options, status=1, env=None):
     return {row["check"]: (row["status"], row["finding"]) for row in rows}
 
 
+def test_doctor_takes_no_pattern_from_the_temporary_folder():
+    Path("50%p").mkdir()
+    assert doctor(status=0, env=with_driver(TMPDIR="50%p"))["trace"][0] == "ok"
+
+
 def test_doctor_on_a_sound_machine_leaves_nothing_behind():
     Region("r", sample("v1.1"))
     found = doctor(status=0, env=with_driver(**{VARIABLE: "r"}))

@@ -2,6 +2,7 @@
 
 #include "findings.h"
 #include "gputap/options.h"
+#include "output_pattern.h"
 #include "spool_listing.h"
 #include "trace.h"
 
@@ -37,20 +38,10 @@ static int await_end(pid_t child) {
 
 static bool record(struct files *files) {
     char self[PATH_MAX];
-    char *words[] = {self,
-                     "record",
-                     "--quiet",
-                     "-o",
-                     files->trace,
-                     "--spool",
-                     files->spool,
-                     "--",
-                     self,
-                     "calibrate",
-                     "--test=launch",
-                     "--launches=1",
-                     "--memory=1MiB",
-                     NULL};
+    char *trace = output_pattern_quote(files->trace), *spool = output_pattern_quote(files->spool);
+    char *words[] = {
+        self, "record",    "--quiet",       "-o",           trace,           "--spool", spool, "--",
+        self, "calibrate", "--test=launch", "--launches=1", "--memory=1MiB", NULL};
     unsetenv(OWN_SPEC_VARIABLE); // A check leaves nothing behind.
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -65,6 +56,8 @@ static bool record(struct files *files) {
                     ? posix_spawn(&child, self, &actions, &attributes, words, environ)
                     : errno;
     posix_spawn_file_actions_destroy(&actions);
+    sqlite3_free(trace);
+    sqlite3_free(spool);
     int status = error ? 0 : await_end(child);
     if (!error && status == 0)
         return true;
