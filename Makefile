@@ -50,7 +50,8 @@ $(filter $(BUILD)/tools/report/%,$(COMMAND_OBJECTS)): $(wildcard tools/report/*.
 $(filter $(BUILD)/tools/analysis/%,$(COMMAND_OBJECTS)): $(wildcard tools/analysis/*.sql)
 $(filter $(BUILD)/tools/compare/%,$(COMMAND_OBJECTS)): $(wildcard tools/compare/*.sql tools/report/*/*.sql)
 $(BUILD)/tools/calibrate/bench.o: tools/calibrate/kernels.ptx
-$(BUILD)/collector/nsys_import.o: $(wildcard collector/*.sql)
+$(BUILD)/tools/live/live_view.o: tools/live/live.sql
+$(BUILD)/collector/nsys_import.o $(BUILD)/collector/collector.o: $(wildcard collector/*.sql)
 # Sums of a damaged trace's times may overflow.
 $(filter $(BUILD)/tools/%,$(COMMAND_OBJECTS)): OWN_FLAGS = -fwrapv
 $(AGENT_OBJECTS): OWN_FLAGS = -fPIC -fvisibility=hidden

@@ -31,6 +31,7 @@ static struct refusals refusals;
 // Held around a flush, so that none of ours reaches another client.
 static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic int flush_error;
+static bool wants_pause; // Needs the lock too.
 
 // The worker's own.
 static enum state reported_state;
@@ -46,9 +47,33 @@ static enum state start_tracing(void) {
                                                                       : STATE_FAILED;
 }
 
+// Needs `flush_lock`.
+static void apply_pause(void) {
+    int result = activity_kinds_pause(wants_pause);
+    if (result != CUPTI_OK)
+        flush_error = result;
+}
+
+static void begin(enum state first) {
+    pthread_mutex_lock(&flush_lock);
+    if (first == STATE_TRACING && wants_pause)
+        apply_pause();
+    state = first;
+    pthread_mutex_unlock(&flush_lock);
+}
+
+void activity_set_paused(bool is_paused) {
+    pthread_mutex_lock(&flush_lock);
+    bool changes = wants_pause != is_paused;
+    wants_pause = is_paused;
+    if (changes && state == STATE_TRACING)
+        apply_pause();
+    pthread_mutex_unlock(&flush_lock);
+}
+
 void activity_start(void) {
     start_ns = clock_now_ns();
-    state = start_tracing();
+    begin(start_tracing());
     wakeup_send();
 }
 
@@ -57,6 +82,7 @@ bool activity_has_cupti(void) {
 }
 
 void activity_disable_after_fork(void) {
+    pthread_mutex_init(&flush_lock, NULL);
     state = STATE_OFF;
     awaits_unified_memory = false;
 }
@@ -96,7 +122,7 @@ void activity_step_aside(void) {
 bool activity_resume(cupti_complete_callback *receive) {
     if (reported_state != STATE_ASIDE)
         return false;
-    state = activity_kinds_enable(receive, &refusals) ? STATE_TRACING : STATE_FAILED;
+    begin(activity_kinds_enable(receive, &refusals) ? STATE_TRACING : STATE_FAILED);
     return true;
 }
 
@@ -163,7 +189,7 @@ void activity_drain(struct activity_reader *reader) {
     if (awaits_unified_memory)
         try_unified_memory(spool);
     if (flush_error && !flush_error_is_reported) { // As after a fatal error, when CUPTI detaches.
-        report_error(spool, LOSS_CUPTI_FAILED, "flushing", flush_error);
+        report_error(spool, LOSS_CUPTI_FAILED, "flushing or switching", flush_error);
         flush_error_is_reported = true;
     }
     activity_reader_drain(reader);

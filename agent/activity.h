@@ -16,6 +16,9 @@ void activity_disable_after_fork(void);
 // Takes what CUPTI has for us and leaves it to another client, until activity_resume. Any thread.
 void activity_step_aside(void);
 
+// Stops or resumes the tracing of work and calls, now or once CUPTI is ours. Any thread.
+void activity_set_paused(bool is_paused);
+
 // The rest is for the worker thread.
 
 // Returns false if it is too soon: the gap has yet to be reported.

@@ -110,17 +110,39 @@ int activity_kinds_enable_unified_memory(void) {
     return result == CUPTI_OK ? cupti.enable(CUPTI_KIND_UNIFIED_MEMORY) : result;
 }
 
+bool activity_kinds_can_pause_work(void) {
+    return cupti.version >= CUPTI_SAFE_DISABLE_VERSION;
+}
+
+static void disable_work(void) {
+    if (settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE)
+        cupti.disable(CUPTI_KIND_GRAPH);
+    for (size_t i = COUNT_OF(ESSENTIAL_KINDS); i-- > 0 && activity_kinds_can_pause_work();)
+        cupti.disable(ESSENTIAL_KINDS[i].kind);
+}
+
+// Calls are traced for longer than work, so that all work has its call.
+int activity_kinds_pause(bool is_paused) {
+    if (is_paused && activity_kinds_can_pause_work())
+        disable_work();
+    api_calls_pause(is_paused);
+    int result = CUPTI_OK;
+    if (is_paused || !activity_kinds_can_pause_work())
+        return result;
+    if (settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE)
+        result = cupti.enable(CUPTI_KIND_GRAPH);
+    for (size_t i = 0; result == CUPTI_OK && i < COUNT_OF(ESSENTIAL_KINDS); i++)
+        result = cupti.enable(ESSENTIAL_KINDS[i].kind);
+    return result;
+}
+
 void activity_kinds_disable(void) {
     api_calls_disable();
     if (settings.choices[OPTION_UNIFIED_MEMORY] == UNIFIED_MEMORY_ON)
         cupti.disable(CUPTI_KIND_UNIFIED_MEMORY);
-    if (settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE)
-        cupti.disable(CUPTI_KIND_GRAPH);
     for (size_t i = 0; i < COUNT_OF(OTHER_KINDS); i++)
         cupti.disable(OTHER_KINDS[i].kind);
-    for (size_t i = COUNT_OF(ESSENTIAL_KINDS);
-         i-- > 0 && cupti.version >= CUPTI_SAFE_DISABLE_VERSION;)
-        cupti.disable(ESSENTIAL_KINDS[i].kind);
+    disable_work();
     if (cupti.enable_unfinished_queries)
         cupti.enable_unfinished_queries(1);
     cupti.set_thread_id_type(CUPTI_THREAD_ID_DEFAULT);

@@ -26,4 +26,11 @@ int activity_kinds_enable_unified_memory(void);
 // Leaves CUPTI as another client expects to find it.
 void activity_kinds_disable(void);
 
+// Switches GPU work and frequent calls off or on again. Memory, contexts and streams stay traced,
+// as later windows need them. Returns a CUPTI result.
+int activity_kinds_pause(bool is_paused);
+
+// If not, GPU work keeps coming during a pause.
+bool activity_kinds_can_pause_work(void);
+
 #endif

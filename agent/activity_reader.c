@@ -9,6 +9,9 @@
 // until a forced flush, which costs that kernel its times. A deep queue alone must not cause one.
 #define MAX_STALLED_RECORDS 500000
 #define MIN_STALL_NS (10 * SECOND_NS)
+// Of a buffer's pending work, in each new segment: enough to name a hang, without filling the
+// segment.
+#define MAX_REPEATED 16
 
 static const uint32_t *record_at(const struct activity_buffer *buffer, size_t offset) {
     return (const uint32_t *)(buffer->records + offset);
@@ -21,7 +24,7 @@ static void finish_record(struct translator *translator, const uint32_t *record,
     if (!is_abandoned)
         translate_record(translator, record);
     else if (key == 0)
-        key = translate_as_pending(translator, record);
+        key = translate_as_pending(translator, record, 0);
     if (key > 0)
         spool_add(translator->spool, RECORD_SETTLED,
                   &(struct settled_record){key, is_abandoned ? clock_now_ns() : RECORD_NULL});
@@ -119,8 +122,9 @@ static struct queue_place find_head(struct activity_buffer *const *held, size_t 
     return head;
 }
 
-static void write_pending(struct translator *translator, struct activity_buffer *buffer,
+static void write_pending(struct activity_reader *reader, struct activity_buffer *buffer,
                           struct queue_place skipped, int64_t now_ns) {
+    struct translator *translator = &reader->translator;
     for (size_t i = 0; i < buffer->progress.pending_count; i++) {
         struct pending *pending = &buffer->progress.pending[i];
         const uint32_t *record = record_at(buffer, pending->offset);
@@ -128,7 +132,9 @@ static void write_pending(struct translator *translator, struct activity_buffer 
         struct queue_place place;
         if (pending->key == 0 && translate_queue_place(record, &place) &&
             (place.context != skipped.context || place.stream != skipped.stream))
-            pending->key = translate_as_pending(translator, record);
+            pending->key = translate_as_pending(translator, record, 0);
+        else if (pending->key != 0 && reader->repeats_pending && i < MAX_REPEATED)
+            translate_as_pending(translator, record, pending->key);
     }
 }
 
@@ -159,7 +165,8 @@ bool activity_reader_salvage(struct activity_reader *reader) {
     bool is_stalled = reader->stalled_since_ns != 0;
     struct queue_place moving = is_stalled ? (struct queue_place){0} : find_head(held, held_count);
     for (size_t i = 0; i < held_count; i++)
-        write_pending(&reader->translator, held[i], moving, now_ns);
+        write_pending(reader, held[i], moving, now_ns);
+    reader->repeats_pending = false;
     return is_stalled && now_ns - reader->stalled_since_ns > MIN_STALL_NS &&
            (pending_count > MAX_STALLED_RECORDS || held_count > ACTIVITY_MAX_BUFFERS / 2);
 }

@@ -12,6 +12,7 @@ struct activity_reader {
     struct translator translator;
     const uint32_t *oldest_incomplete; // At the last look, with the time that its buffer was lent.
     int64_t oldest_lent_ns;
+    bool repeats_pending;     // At the next look, for a new segment.
     int64_t stalled_since_ns; // 0 unless that record was already the oldest the look before.
 };
 

@@ -25,7 +25,7 @@ static const char *const DEFAULT_CALLS[] = {
 };
 // clang-format on
 
-static const struct api_call UNNAMED_CALL = {"(unknown)", "(unknown)", false, false};
+static const struct api_call UNNAMED_CALL = {"(unknown)", "(unknown)", false, false, false};
 static struct api_call calls[API_LAYER_DRIVER + 1][API_CALLBACK_LIMIT];
 static bool wants_all, has_been_disabled;
 
@@ -37,6 +37,20 @@ static bool is_default_call(const char *symbol) {
         if (fnmatch(DEFAULT_CALLS[i], action, 0) == 0)
             return true;
     return false;
+}
+
+// Switching a call off can take its hook from CUPTI's other kinds too, so those that make or
+// change something lasting stay on.
+static bool pauses(const char *symbol) {
+    static const char *const LASTING[] = {
+        "Alloc",    "Malloc",  "Free",        "Register", "Unregister", "Map",         "Unmap",
+        "Release",  "Pool",    "Trim",        "Ipc",      "Create",     "Destroy",     "Reset",
+        "Load",     "Unload",  "Retain",      "SetLimit", "Config",     "GetFunction", "GetKernel",
+        "Profiler", "Capture", "Instantiate", "Update"};
+    for (size_t i = 0; i < COUNT_OF(LASTING); i++)
+        if (strstr(symbol, LASTING[i]))
+            return false;
+    return cupti.enable_driver_call && cupti.enable_runtime_call;
 }
 
 // Drops the CUDA version that CUPTI appends (_v7000), but not a driver call's own _v2.
@@ -74,7 +88,7 @@ static int enable_layer(enum api_layer layer, int api_option) {
             if (!calls[layer][callback].symbol)
                 calls[layer][callback] = (struct api_call){
                     symbol, name_of(symbol), fnmatch("cu*Device*Reset*", symbol, 0) == 0,
-                    is_default_call(symbol)};
+                    is_default_call(symbol), pauses(symbol)};
             // One success is enough: a CUPTI newer than the driver refuses calls that it lacks.
             int call_result = by_name ? switch_call(callback, 1) : result;
             result = result == CUPTI_OK ? CUPTI_OK : call_result;
@@ -89,6 +103,15 @@ int api_calls_enable(int api_option) {
     int driver = enable_layer(API_LAYER_DRIVER, api_option);
     int internal = api_option == API_NONE ? CUPTI_OK : cupti.enable(CUPTI_KIND_INTERNAL_LAUNCH);
     return runtime != CUPTI_OK ? runtime : driver != CUPTI_OK ? driver : internal;
+}
+
+void api_calls_pause(bool is_paused) {
+    for (uint32_t callback = 1; callback < API_CALLBACK_LIMIT; callback++) {
+        if (calls[API_LAYER_RUNTIME][callback].pauses)
+            cupti.enable_runtime_call(callback, !is_paused);
+        if (calls[API_LAYER_DRIVER][callback].pauses)
+            cupti.enable_driver_call(callback, !is_paused);
+    }
 }
 
 void api_calls_disable(void) {

@@ -10,13 +10,16 @@ enum { API_CALLBACK_LIMIT = 2048 }; // CUPTI 13.2 has 846 driver calls.
 struct api_call {
     const char *symbol; // As CUPTI has it: cudaLaunchKernel_v7000.
     const char *name;   // cudaLaunchKernel
-    bool resets_device, is_default;
+    bool resets_device, is_default, pauses;
 };
 
 // Turns on the calls that `api_option` asks for. Call it after enabling the other kinds. Returns a
 // CUPTI result.
 int api_calls_enable(int api_option);
 void api_calls_disable(void);
+
+// Does nothing before CUPTI 12.5.
+void api_calls_pause(bool is_paused);
 
 // Returns NULL for a call that is not wanted. Any thread, after api_calls_enable.
 const struct api_call *api_calls_find(enum api_layer layer, uint32_t callback);

@@ -1,5 +1,6 @@
 // The functions that libgputap.so exports. CUDA and NVTX call them when they start.
 #include "activity.h"
+#include "capture.h"
 #include "endings.h"
 #include "gpu_sampler.h"
 #include "losses.h"
@@ -33,6 +34,7 @@ static void go_on_after_fork(void) {
 static void reset_after_fork(void) {
     nvtx_registry_unlock();
     gpu_sampler_reset_after_fork();
+    capture_reset_after_fork();
     posted_records_reset_after_fork();
     nvtx_log_reset_after_fork();
     activity_disable_after_fork();

@@ -1,11 +1,13 @@
 #include "nvtx_hooks.h"
 
 #include "activity.h"
+#include "capture.h"
 #include "cupti_library.h"
 #include "fast_clock.h"
 #include "losses.h"
 #include "nvtx_registry.h"
 #include "session.h"
+#include "settings.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -126,12 +128,28 @@ static uint64_t push_id(const struct nvtx_writer *writer, uint32_t depth) {
     return (uint64_t)writer->lost_count << 32 | depth;
 }
 
+HOT bool captures_by_nvtx(void) {
+    return __builtin_expect(settings.choices[OPTION_CAPTURE_RANGE] == CAPTURE_NVTX, false);
+}
+
+static void offer_to_capture(struct capture_key key, domain_handle domain, int text_type,
+                             const void *text) {
+    char *converted = text_type == NVTX_TEXT_WIDE ? to_utf8(text) : NULL;
+    bool is_bytes = text_type == NVTX_TEXT_ASCII || text_type == NVTX_TEXT_REGISTERED;
+    if (capture_matches(domain, is_bytes ? text : converted))
+        capture_begin(key);
+    free(converted);
+}
+
 HOT int domain_push(domain_handle domain, const struct nvtx_attributes *attributes) {
     struct nvtx_writer *writer = own_writer();
     domain = or_default(domain);
     if (!writer || (domain->number >= writer->domain_count && !grow_depths(writer, domain->number)))
         return NVTX_NOT_TRACKED;
     uint32_t depth = writer->depths[domain->number]++;
+    if (captures_by_nvtx() && attributes)
+        offer_to_capture((struct capture_key){writer, domain, depth}, domain, attributes->text_type,
+                         attributes->text);
     log_labelled(writer, NVTX_PUSH, push_id(writer, depth), domain, attributes);
     return (int)depth;
 }
@@ -143,6 +161,8 @@ HOT int domain_pop(domain_handle domain) {
         return NVTX_NOT_TRACKED;
     uint32_t depth = --writer->depths[domain->number];
     log_closing(writer, NVTX_POP, push_id(writer, depth), domain);
+    if (captures_by_nvtx())
+        capture_end((struct capture_key){writer, domain, depth});
     return (int)depth;
 }
 
@@ -152,6 +172,9 @@ static uint64_t domain_start(domain_handle domain, const struct nvtx_attributes 
     if (!writer)
         return 0;
     uint64_t id = atomic_fetch_add_explicit(&last_id, 1, memory_order_relaxed) + 1;
+    if (captures_by_nvtx() && attributes)
+        offer_to_capture((struct capture_key){.id = id}, or_default(domain), attributes->text_type,
+                         attributes->text);
     log_labelled(writer, NVTX_START, id, or_default(domain), attributes);
     return id;
 }
@@ -160,6 +183,8 @@ static void domain_end(domain_handle domain, uint64_t id) {
     struct nvtx_writer *writer = own_writer();
     if (writer && id != 0)
         log_closing(writer, NVTX_END, id, or_default(domain));
+    if (captures_by_nvtx())
+        capture_end((struct capture_key){.id = id});
 }
 
 static void domain_mark(domain_handle domain, const struct nvtx_attributes *attributes) {

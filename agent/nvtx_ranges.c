@@ -3,11 +3,14 @@
 #include "gputap/hash.h"
 #include "losses.h"
 #include "nvtx_log.h"
+#include "windows.h"
 
 #include <sys/param.h>
 
 // An app that opens ranges and never closes them must not grow us without bound.
 #define MAX_HALF_BYTES (32 * MIB)
+// Nor fill each new segment with them.
+#define MAX_REPEATED 1024
 
 struct range_key {
     uint64_t log_number; // 0 for start and end, which may come from different threads.
@@ -95,6 +98,8 @@ static void write_range(struct nvtx_ranges *ranges, const struct nvtx_event *ope
                         int32_t thread_id, const struct nvtx_event *closing, int32_t end_thread_id,
                         int64_t open_key) {
     const struct nvtx_labelled_event *label = (const void *)opening;
+    if (open_key == 0 && windows_hide(opening->time, closing ? closing->time : opening->time))
+        return;
     if (opening->domain->number != 0)
         name_domain(ranges, opening->domain);
     bool is_push = opening->type == NVTX_PUSH;
@@ -227,10 +232,17 @@ void nvtx_ranges_drain(struct nvtx_ranges *ranges) {
 }
 
 void nvtx_ranges_write_open(struct nvtx_ranges *ranges) {
-    if (!ranges->halves)
+    if (!ranges->halves || windows_pause_reason() != PAUSE_NONE)
         return;
     const UT_hash_table *table = ranges->halves->hh.tbl;
     struct half_range *half = ELMT_FROM_HH(table, table->tail);
     for (; half && half->open_key == 0; half = half->hh.prev)
         write_open(ranges, half);
+}
+
+void nvtx_ranges_repeat_open(struct nvtx_ranges *ranges) {
+    struct half_range *half = ranges->halves;
+    for (size_t count = 0; half && count < MAX_REPEATED; half = half->hh.next, count++)
+        if (half->open_key != 0 && is_opening(event_of(half)))
+            write_range(ranges, event_of(half), half->thread_id, NULL, 0, half->open_key);
 }

@@ -18,4 +18,7 @@ void nvtx_ranges_drain(struct nvtx_ranges *ranges);
 // Writes the ranges that have opened since the last call and are open still, without an end.
 void nvtx_ranges_write_open(struct nvtx_ranges *ranges);
 
+// Writes the oldest of those again, for a new segment.
+void nvtx_ranges_repeat_open(struct nvtx_ranges *ranges);
+
 #endif

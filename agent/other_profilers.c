@@ -4,7 +4,7 @@
 #include "activity_buffers.h"
 #include "cupti_library.h"
 #include "import_hooks.h"
-#include "inventory_hooks.h"
+#include "subscription.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -57,7 +57,7 @@ static bool enter(bool takes_charge) {
     pthread_mutex_lock(&lock);
     if (takes_charge && !other.is_in_charge) {
         int saved_errno = errno;
-        inventory_hooks_stop();
+        subscription_stop();
         activity_step_aside();
         other.is_in_charge = true;
         apply_its_settings();
@@ -122,7 +122,7 @@ static int hook_set_thread_id_type(int type) {
 static void give_up_subscription(void) {
     if (!enter(false))
         return;
-    inventory_hooks_stop();
+    subscription_stop();
     pthread_mutex_unlock(&lock);
 }
 
@@ -163,7 +163,7 @@ void other_profilers_watch(void) {
     pthread_mutex_lock(&lock);
     import_hooks_replace_exports(cupti.handle, HOOKS, count);
     import_hooks_install(HOOKS, count);
-    inventory_hooks_start(); // Only now that it can be taken from us.
+    subscription_start(); // Only now that it can be taken from us.
     pthread_mutex_unlock(&lock);
 }
 

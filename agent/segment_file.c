@@ -74,11 +74,21 @@ static int write_frame(struct segment_file *file, int descriptor, const void *fr
     return error && ftruncate(descriptor, (off_t)file->bytes) != 0 ? -EIO : error;
 }
 
+static void name_segment(const struct segment_file *file, char name[NAME_MAX]) {
+    snprintf(name, NAME_MAX, "%s.%08" PRIu32 SEGMENT_SUFFIX, file->stem, file->number);
+}
+
+void segment_file_touch(const struct segment_file *file, int directory) {
+    char name[NAME_MAX];
+    name_segment(file, name);
+    utimensat(directory, name, NULL, AT_SYMLINK_NOFOLLOW);
+}
+
 // The file is open only during the call: an app that closes all descriptors could otherwise get
 // our number for a file of its own, and a child would inherit it.
 int segment_file_append(struct segment_file *file, const void *frame, size_t bytes, bool is_last) {
     char name[NAME_MAX];
-    snprintf(name, sizeof name, "%s.%08" PRIu32 SEGMENT_SUFFIX, file->stem, file->number);
+    name_segment(file, name);
     int directory = open_directory(file->directory);
     if (directory < 0)
         return directory;

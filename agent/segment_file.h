@@ -23,6 +23,9 @@ void segment_file_init(struct segment_file *file, const char *directory, int64_t
 // frame is kept back, so that what a full disk has cost can be told.
 int segment_file_append(struct segment_file *file, const void *frame, size_t bytes, bool is_last);
 
+// Shows that the process lives, without making the file grow.
+void segment_file_touch(const struct segment_file *file, int directory);
+
 // Makes the next append start a new file.
 void segment_file_next(struct segment_file *file);
 

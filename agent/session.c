@@ -7,15 +7,19 @@
 #include "other_profilers.h"
 #include "posted_records.h"
 #include "process_facts.h"
+#include "segment_file.h"
 #include "settings.h"
 #include "spec_regions.h"
+#include "spool_keeper.h"
 #include "thread_names.h"
 #include "wakeup.h"
+#include "windows.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 // While the GPU is stalled nothing else shows how long the process lived.
@@ -36,6 +40,10 @@ static struct spool *open_spool(void) {
         if (settings.is_misspelt[option])
             notice("%s is none of %s; using the first", CHOICES[option].variable,
                    CHOICES[option].words);
+    for (enum window_option option = 0; option < WINDOW_OPTION_COUNT; option++)
+        if (settings.bad_window_options & 1U << option)
+            notice("%s takes %s; ignoring it", WINDOW_VARIABLES[option].name,
+                   WINDOW_VARIABLES[option].form);
     if (settings.is_spool_chosen)
         return spool_create(settings.spool, start_ns);
 
@@ -59,6 +67,8 @@ struct worker {
     struct activity_reader activity;
     struct nvtx_ranges ranges;
     struct spec_regions specs;
+    struct spool_keeper keeper;
+    uint32_t introduced_segment;
     int64_t heartbeat_ns;
 };
 
@@ -74,7 +84,26 @@ static void update_specs(struct worker *worker) {
         spec_regions_update(&worker->specs, &worker->activity.translator.use, worker->spool);
 }
 
+// What began in an earlier segment and still holds, since that one may be deleted.
+static void introduce_segment(struct worker *worker) {
+    if (worker->introduced_segment == spool_file(worker->spool)->number)
+        return;
+    worker->introduced_segment = spool_file(worker->spool)->number;
+    windows_repeat_pause();
+    nvtx_ranges_repeat_open(&worker->ranges);
+    worker->activity.repeats_pending = true;
+    for (int64_t device = 0; device < GPU_USE_MAX_DEVICES; device++) {
+        const struct device_use *use = worker->activity.translator.use.devices[device];
+        if (use)
+            spool_add(worker->spool, RECORD_MEMORY_LEVEL,
+                      &(struct memory_level_record){device, use->buffer_bytes + use->module_bytes});
+    }
+}
+
 static void tick(struct worker *worker, int64_t now_ns) {
+    spool_keeper_tick(&worker->keeper, worker->spool, now_ns);
+    windows_update();
+    introduce_segment(worker);
     other_profilers_tick();
     activity_tick(&worker->activity);
     gpu_sampler_tick(&worker->activity.translator.use, now_ns);
@@ -97,9 +126,12 @@ static void trace_until_end(struct worker *worker) {
             activity_drain(&worker->activity);
             nvtx_ranges_drain(&worker->ranges);
         }
-        wakeup_wait_until(activity_is_starting() ? now_ns + MILLISECOND_NS : next_tick_ns);
+        int64_t switch_ns = windows_update();
+        wakeup_wait_until(activity_is_starting() ? now_ns + MILLISECOND_NS
+                                                 : MIN(next_tick_ns, switch_ns));
     }
     // Whoever sends a signal wants the process gone now.
+    introduce_segment(worker);
     activity_finish(&worker->activity, end_record.ending == ENDING_SIGNAL ? 0 : ACTIVITY_GRACE_NS);
     update_specs(worker);
     spec_regions_leave(&worker->specs);
@@ -119,6 +151,7 @@ static void *run_worker(void *unused) {
         spool, {.translator = {spool, .worker_thread = (uint32_t)gettid()}}, .ranges.spool = spool};
     process_facts_write(spool, start_ns);
     spool_flush(spool, false);
+    spool_keeper_tick(&worker.keeper, spool, start_ns);
     for (;;) {
         trace_until_end(&worker);
         for (phase = PHASE_ENDED; phase == PHASE_ENDED;)
@@ -152,6 +185,7 @@ bool session_start(void) {
     if (atomic_load(&phase) == PHASE_NONE) {
         start_ns = clock_now_ns();
         wakeup_init();
+        windows_init(start_ns);
         atomic_store(&owner, getpid());
         atomic_store(&phase, PHASE_RUNNING);
         if (!start_worker())

@@ -65,6 +65,9 @@ void settings_read(void) {
         settings.is_misspelt[option] = value < 0;
         settings.choices[option] = value < 0 ? 0 : value;
     }
+    settings.bad_window_options = window_options_read(&settings.windows);
+    if (*settings.windows.nvtx_capture && settings.choices[OPTION_CAPTURE_RANGE] == CAPTURE_NONE)
+        settings.choices[OPTION_CAPTURE_RANGE] = CAPTURE_NVTX;
     settings.is_nvtx_injected = getenv("NVTX_INJECTION64_PATH");
     read_paths();
     settings.rank = first_number(RANKS);

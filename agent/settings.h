@@ -3,7 +3,7 @@
 #ifndef AGENT_SETTINGS_H
 #define AGENT_SETTINGS_H
 
-#include "gputap/options.h"
+#include "gputap/window_options.h"
 
 #include <limits.h>
 #include <stdbool.h>
@@ -12,6 +12,8 @@
 struct settings {
     int choices[CHOICE_OPTION_COUNT];
     bool is_misspelt[CHOICE_OPTION_COUNT]; // And so left at its default.
+    struct window_options windows;
+    unsigned bad_window_options; // A bit for each.
     bool is_nvtx_injected;
     bool is_spool_chosen;
     char spool[PATH_MAX]; // Absolute. If not chosen, a template for mkdtemp.

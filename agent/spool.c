@@ -9,11 +9,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <unistd.h>
 #include <utlist.h>
 
 #define SEGMENT_BYTES (16 * MIB)
+#define MIN_SEGMENT_BYTES (16 * KIB)
 // A new segment starts with no definitions, which bounds memory when names never repeat.
 #define DEFINITION_BYTES (16 * MIB)
 #define FACT_BYTES (512 * KIB)
@@ -35,6 +37,9 @@ struct spool {
     struct frame_encoder *encoder;
     struct segment_file file;
     struct frame_header header;
+    size_t max_segment_bytes;
+    int64_t max_segment_ns, segment_start_ns;
+    bool is_bounded;
 
     struct definition *definitions[RECORD_KIND_COUNT];
     struct usage {
@@ -84,7 +89,21 @@ struct spool *spool_create(const char *directory, int64_t start_ns) {
     header->process_key = (int64_t)(key >> 1);
     header->clock_key = (int64_t)(read_clock_key(key) >> 1);
     segment_file_init(&spool->file, directory, header->wall_start_ns, key >> 1);
+    spool->max_segment_bytes = SEGMENT_BYTES;
+    spool->max_segment_ns = INT64_MAX;
+    spool->segment_start_ns = start_ns;
     return spool;
+}
+
+const struct segment_file *spool_file(const struct spool *spool) {
+    return &spool->file;
+}
+
+void spool_limit_segments(struct spool *spool, size_t bytes, int64_t ns) {
+    spool->is_bounded = true;
+    spool->max_segment_bytes =
+        bytes ? MIN(MAX(bytes, MIN_SEGMENT_BYTES), SEGMENT_BYTES) : SEGMENT_BYTES;
+    spool->max_segment_ns = ns ? ns : INT64_MAX;
 }
 
 static bool remember_text(struct spool *spool, const struct definition *text) {
@@ -175,6 +194,7 @@ static void forget_definitions(struct spool *spool) {
 
 static void start_next_segment(struct spool *spool) {
     segment_file_next(&spool->file);
+    spool->segment_start_ns = clock_now_ns();
     forget_definitions(spool);
     spool->usage = spool->written_usage = (struct usage){0};
 }
@@ -208,10 +228,13 @@ static bool write_frame(struct spool *spool, bool is_last) {
         repeat_facts(spool, spool->passing_facts);
         spool->owes_facts = false;
     }
-    bool is_full =
-        spool->file.bytes >= SEGMENT_BYTES || spool->usage.definition_bytes >= DEFINITION_BYTES;
+    bool is_full = spool->file.bytes >= spool->max_segment_bytes ||
+                   (spool->file.bytes > 0 &&
+                    clock_now_ns() - spool->segment_start_ns >= spool->max_segment_ns) ||
+                   spool->usage.definition_bytes >= DEFINITION_BYTES;
     struct frame_header *header = &spool->header;
-    header->flags = is_last || is_full ? FRAME_ENDS_SEGMENT : 0;
+    header->flags =
+        (is_last || is_full ? FRAME_ENDS_SEGMENT : 0) | (spool->is_bounded ? FRAME_IS_BOUNDED : 0);
     header->segment_number = spool->file.number;
     header->written_ns = clock_now_ns();
     const void *frame = frame_encoder_finish(spool->encoder, header);

@@ -14,6 +14,12 @@ struct spool;
 // be.
 struct spool *spool_create(const char *directory, int64_t start_ns);
 
+const struct segment_file *spool_file(const struct spool *spool);
+
+// For a flight recorder: makes segments end sooner, and marks frames as those of one. 0 is no
+// limit.
+void spool_limit_segments(struct spool *spool, size_t bytes, int64_t ns);
+
 // Both return an id, or RECORD_NULL without memory. No text gives RECORD_NULL too.
 int64_t spool_text(struct spool *spool, const char *text);
 int64_t spool_shape(struct spool *spool, enum record_kind kind, const void *shape);

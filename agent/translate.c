@@ -2,7 +2,7 @@
 
 #include "api_calls.h"
 
-// What inventory_hooks.c asks the driver comes right after the app's call, under its correlation
+// What subscription.c asks the driver comes right after the app's call, under its correlation
 // id.
 static bool is_our_own(struct translator *translator, const struct cupti_api *record,
                        const struct api_call *call) {
@@ -16,8 +16,8 @@ static bool is_our_own(struct translator *translator, const struct cupti_api *re
 
 static void translate_api(struct translator *translator, const struct cupti_api *record,
                           uint32_t kind) {
-    static const struct api_call INTERNAL_LAUNCH = {"(internal launch)", "(internal launch)", false,
-                                                    true};
+    static const struct api_call INTERNAL_LAUNCH = {"(internal launch)", "(internal launch)",
+                                                    .is_default = true};
     enum api_layer layer = kind == CUPTI_KIND_RUNTIME ? API_LAYER_RUNTIME : API_LAYER_DRIVER;
     const struct api_call *call = kind == CUPTI_KIND_INTERNAL_LAUNCH
                                       ? &INTERNAL_LAUNCH
@@ -27,6 +27,10 @@ static void translate_api(struct translator *translator, const struct cupti_api 
     struct spool *spool = translator->spool;
     if (call->resets_device && record->result == 0)
         translator->last_reset_ns = time_of(record->end);
+    int64_t correlation_id = widen(translator, record->correlation);
+    // One that CUPTI itself pauses was made during a switch, and its work may be traced.
+    if (!call->pauses && is_in_pause(record->start, record->end))
+        return;
 
     struct api_shape shape = {
         .layer = layer, .thread_id = record->thread, .result = record->result};
@@ -35,11 +39,13 @@ static void translate_api(struct translator *translator, const struct cupti_api 
     struct span span = span_of(record->start, record->end);
     spool_add(spool, RECORD_API_CALL,
               &(struct event_record){spool_shape(spool, RECORD_API_SHAPE, &shape), span.duration_ns,
-                                     span.start_ns, widen(translator, record->correlation)});
+                                     span.start_ns, correlation_id});
 }
 
 static void translate_synchronization(struct translator *translator,
                                       const struct cupti_synchronization *wait) {
+    if (is_in_pause(wait->start, wait->end))
+        return;
     struct span span = span_of(wait->start, wait->end);
     spool_add(translator->spool, RECORD_SYNCHRONIZATION,
               &(struct synchronization_record){
@@ -67,7 +73,8 @@ static void translate_memory(struct translator *translator, const struct cupti_m
         .pool_used_bytes = is_local ? (int64_t)memory->pool_used_bytes : RECORD_NULL,
     };
     gpu_use_add_memory(&translator->use, &record);
-    spool_add(translator->spool, RECORD_MEMORY, &record);
+    if (windows_pause_reason() != PAUSE_DISK_LOW)
+        spool_add(translator->spool, RECORD_MEMORY, &record);
 }
 
 static void translate_pool(struct translator *translator, const struct cupti_pool *pool) {
@@ -96,7 +103,8 @@ static void translate_migration(struct translator *translator,
     // These three counters share their numbers with the directions of copies.
     bool from_host = move->counter == CUPTI_COUNTER_HOST_TO_DEVICE;
     bool to_host = move->counter == CUPTI_COUNTER_DEVICE_TO_HOST;
-    if (!from_host && !to_host && move->counter != CUPTI_COUNTER_DEVICE_TO_DEVICE)
+    if ((!from_host && !to_host && move->counter != CUPTI_COUNTER_DEVICE_TO_DEVICE) ||
+        is_in_pause(move->start, move->end))
         return;
     struct span span = span_of(move->start, move->end);
     spool_add(translator->spool, RECORD_MIGRATION,
@@ -113,7 +121,8 @@ static void translate_overhead(struct translator *translator, const struct cupti
         free(overhead->data);
     bool on_thread = overhead->object_kind == CUPTI_OBJECT_THREAD;
     // Each flush reports itself, which would make an idle process's spool grow for ever.
-    if (on_thread && overhead->thread == translator->worker_thread)
+    if ((on_thread && overhead->thread == translator->worker_thread) ||
+        is_in_pause(overhead->start, overhead->end))
         return;
     struct span span = span_of(overhead->start, overhead->end);
     uint32_t correlation = CUPTI_HAS(overhead, bytes, correlation) ? overhead->correlation : 0;

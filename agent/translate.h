@@ -34,7 +34,8 @@ bool translate_queue_place(const uint32_t *record, struct queue_place *place);
 void translate_note_unfinished(struct translator *translator, const uint32_t *record,
                                int64_t now_ns);
 
-// Writes GPU work as pending and returns its key. Returns 0 for any other record.
-int64_t translate_as_pending(struct translator *translator, const uint32_t *record);
+// Writes GPU work as pending, under `key` or for 0 a new one, which it returns. Returns 0 for any
+// other record.
+int64_t translate_as_pending(struct translator *translator, const uint32_t *record, int64_t key);
 
 #endif

@@ -5,6 +5,7 @@
 #include "cupti_library.h"
 #include "losses.h"
 #include "translate.h"
+#include "windows.h"
 
 #include <stdlib.h>
 
@@ -36,6 +37,10 @@ static inline struct span span_of(uint64_t start, uint64_t end) {
         return (struct span){(int64_t)(end - start), time_of(start)};
     losses_count(start == 0 ? LOSS_NO_TIME : end == 0 ? LOSS_NO_END : LOSS_END_BEFORE_START, 1);
     return (struct span){RECORD_NULL, time_of(start)};
+}
+
+static inline bool is_in_pause(uint64_t start, uint64_t end) {
+    return start != 0 && windows_hide(time_of(start), time_of(end ? end : start));
 }
 
 // CUPTI's ids wrap at 32 bits within hours; take the 64-bit id that is nearest to the latest.

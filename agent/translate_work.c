@@ -1,5 +1,7 @@
 #include "translate_fields.h"
 
+#include "activity_kinds.h"
+
 #include <string.h>
 
 // All of a piece of GPU work but its times, which CUPTI may still be about to write.
@@ -144,18 +146,28 @@ static struct times times_of(const uint32_t *record, uint32_t kind) {
     return times;
 }
 
+// RECORD_NULL for a copy or memset.
+static int64_t computing_device(const void *record, uint32_t kind) {
+    return kind == CUPTI_KIND_KERNEL  ? ((const struct cupti_kernel *)record)->device
+           : kind == CUPTI_KIND_GRAPH ? ((const struct cupti_graph *)record)->device
+                                      : RECORD_NULL;
+}
+
 void translate_work(struct translator *translator, const uint32_t *record, uint32_t kind) {
     static const enum record_kind EVENT_KINDS[] = {[WORK_KERNEL] = RECORD_KERNEL,
                                                    [WORK_MEMCPY] = RECORD_MEMCPY,
                                                    [WORK_MEMSET] = RECORD_MEMSET};
     if (!times_offset(kind))
         return;
-    struct work work = describe(translator->spool, record, kind);
     struct times times = times_of(record, kind);
+    if (times.start != 0 && times.end >= times.start)
+        gpu_use_add_kernel(&translator->use, computing_device(record, kind), time_of(times.start),
+                           time_of(times.end));
+    if (!activity_kinds_can_pause_work() && is_in_pause(times.start, times.end))
+        return;
+    struct work work = describe(translator->spool, record, kind);
     struct span span = span_of(times.start, times.end);
     int64_t correlation_id = widen(translator, work.correlation);
-    if ((work.kind == WORK_KERNEL || work.kind == WORK_GRAPH) && span.duration_ns != RECORD_NULL)
-        gpu_use_add_kernel(&translator->use, work.place.device, span.start_ns, time_of(times.end));
     if (work.kind == WORK_GRAPH)
         spool_add(translator->spool, RECORD_GRAPH,
                   &(struct graph_record){work.place.graph_id, span.duration_ns, span.start_ns,
@@ -184,23 +196,19 @@ bool translate_queue_place(const uint32_t *record, struct queue_place *place) {
 
 void translate_note_unfinished(struct translator *translator, const uint32_t *record,
                                int64_t now_ns) {
-    uint32_t kind = cupti_kind_of(record);
-    if (kind == CUPTI_KIND_KERNEL || kind == CUPTI_KIND_GRAPH)
-        gpu_use_add_unfinished_kernel(&translator->use,
-                                      kind == CUPTI_KIND_KERNEL
-                                          ? ((const struct cupti_kernel *)record)->device
-                                          : ((const struct cupti_graph *)record)->device,
-                                      now_ns);
+    gpu_use_add_unfinished_kernel(&translator->use, computing_device(record, cupti_kind_of(record)),
+                                  now_ns);
 }
 
-int64_t translate_as_pending(struct translator *translator, const uint32_t *record) {
+int64_t translate_as_pending(struct translator *translator, const uint32_t *record, int64_t key) {
     uint32_t kind = cupti_kind_of(record);
     if (!times_offset(kind))
         return 0;
+    key = key ? key : ++translator->last_pending_key;
     struct work work = describe(translator->spool, record, kind);
     spool_add(translator->spool, RECORD_PENDING,
               &(struct pending_record){
-                  .key = ++translator->last_pending_key,
+                  .key = key,
                   .work = work.kind,
                   .seen_ns = clock_now_ns(),
                   .correlation_id = widen(translator, work.correlation),
@@ -209,5 +217,5 @@ int64_t translate_as_pending(struct translator *translator, const uint32_t *reco
                   .memset_shape_id = work.kind == WORK_MEMSET ? work.shape_id : RECORD_NULL,
                   .place = work.place,
               });
-    return translator->last_pending_key;
+    return key;
 }

@@ -1,7 +1,9 @@
 #include "collector.h"
 
+#include "embed.h"
+#include "gputap/window_options.h"
 #include "segment_reader.h"
-#include "spool_listing.h"
+#include "spool_times.h"
 #include "text.h"
 #include "trace.h"
 
@@ -11,6 +13,8 @@
 #include <unistd.h>
 
 #define STEP_NS (250 * MILLISECOND_NS)
+
+EMBED(TRIM_SQL, "collector/trim.sql");
 
 struct collector {
     int lock;
@@ -22,6 +26,8 @@ struct collector {
     struct frame_decoder *decoder;
     struct trace_writer *writer;
     int64_t event_count;
+    int64_t listed_unix_ns;
+    int64_t horizon_unix_ns; // 0 for none.
 };
 
 // One turn at a segment, and what it adds to the segment's row in the trace.
@@ -111,6 +117,22 @@ static bool look_up_progress(struct collector *collector, struct visit *visit) {
                     segment->source.process_id, segment->number);
 }
 
+// Where a process's first segments are left out on purpose, their events are no loss.
+static bool excuse_earlier_events(struct collector *collector, struct visit *visit) {
+    const struct frame_header *header = &collector->reader.header;
+    const struct frame_source *source = &visit->segment->source;
+    if (header->segment_number == 0 ||
+        !(collector->horizon_unix_ns || header->flags & FRAME_IS_BOUNDED))
+        return true;
+    bool ok = sql_call(collector->database, NULL,
+                       "REPLACE INTO kept_from SELECT ?1, ?2 + ?3 WHERE NOT EXISTS (SELECT 1 FROM "
+                       "segments WHERE process_id = ?1)",
+                       source->process_id, header->written_ns, source->clock_offset_ns);
+    if (ok && sqlite3_changes(collector->database) > 0)
+        visit->event_count = (int64_t)(header->events_before & (INT64_MAX / 2));
+    return ok;
+}
+
 static bool save_progress(struct collector *collector, const struct visit *visit) {
     return visit->stored_bytes == RECORD_NULL ||
            sql_call(collector->database, NULL,
@@ -129,7 +151,9 @@ static bool store_frame(struct collector *collector, struct visit *visit) {
     struct segment *segment = visit->segment;
     bool is_new = reader->frame_offset >= visit->stored_bytes;
     struct decoded_frame *frame = frame_decoder_decode(collector->decoder, header, reader->payload);
-    if (frame && !trace_writer_store(collector->writer, &segment->source, frame, !is_new))
+    bool is_old = collector->horizon_unix_ns && frame_unix_ns(header) < collector->horizon_unix_ns;
+    enum frame_part part = !is_new ? FRAME_DEFINITIONS : is_old ? FRAME_LASTING : FRAME_ALL;
+    if (frame && !trace_writer_store(collector->writer, &segment->source, frame, part))
         return false;
     if (is_new) {
         visit->damaged_bytes +=
@@ -162,7 +186,8 @@ static bool read_frames(struct collector *collector, struct visit *visit, int de
         case SEGMENT_FRAME:
             break;
         }
-        if (visit->stored_bytes == RECORD_NULL && !look_up_progress(collector, visit))
+        if (visit->stored_bytes == RECORD_NULL &&
+            !(look_up_progress(collector, visit) && excuse_earlier_events(collector, visit)))
             return false;
         if (visit->stored_bytes >= segment->file_bytes) { // An earlier run read all that is here.
             segment->checked_bytes = segment->file_bytes;
@@ -174,11 +199,25 @@ static bool read_frames(struct collector *collector, struct visit *visit, int de
     return true;
 }
 
+static bool is_before_horizon(const struct collector *collector, const struct segment *segment) {
+    const struct segment *next =
+        collector->horizon_unix_ns && segment->offset == 0 ? segment_successor(segment) : NULL;
+    int64_t next_ns = next ? segment_unix_ns(next, false) : 0;
+    return next_ns != 0 && next_ns < collector->horizon_unix_ns;
+}
+
 static bool visit_segment(struct collector *collector, struct segment *segment,
                           int64_t deadline_ns) {
+    if (is_before_horizon(collector, segment)) {
+        segment->checked_bytes = segment->file_bytes;
+        segment->is_passed_over = segment->is_complete = true;
+        return true;
+    }
     int descriptor = open(segment->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) {
         segment->checked_bytes = segment->file_bytes;
+        // A flight recorder has deleted it. Its successor tells what that has cost.
+        segment->is_passed_over = segment->offset == 0 && segment_successor(segment);
         return errno == ENOENT || fail("cannot read %s: %s", segment->path, strerror(errno));
     }
     struct visit visit = {
@@ -196,6 +235,8 @@ static bool visit_segment(struct collector *collector, struct segment *segment,
 bool collector_step(struct collector *collector, struct collector_progress *progress) {
     // Afterwards, a spool is taken as it was at the start: one that still grows has no end.
     bool may_list = collector->is_live || !collector->segments;
+    if (may_list)
+        collector->listed_unix_ns = clock_read_ns(CLOCK_REALTIME);
     if ((may_list &&
          !spool_listing_refresh(&collector->segments, collector->spools, collector->is_live)) ||
         !sql_run(collector->database, "BEGIN"))
@@ -214,6 +255,30 @@ bool collector_step(struct collector *collector, struct collector_progress *prog
     }
     progress->event_count = collector->event_count;
     return sql_run(collector->database, "COMMIT");
+}
+
+void collector_set_horizon(struct collector *collector, int64_t unix_ns) {
+    collector->horizon_unix_ns = unix_ns;
+}
+
+bool collector_trim(struct collector *collector) {
+    sqlite3 *database = collector->database;
+    bool ok =
+        sql_run(database, "BEGIN; DROP TABLE IF EXISTS temp.horizon; DELETE FROM process_ends "
+                          "WHERE ending = -2") &&
+        sql_call(database, NULL,
+                 "CREATE TEMP TABLE horizon AS SELECT ? - origin_unix_ns AS ns FROM trace_facts",
+                 collector->horizon_unix_ns) &&
+        sql_run(database, TRIM_SQL);
+    for (struct segment *segment = collector->segments; ok && segment; segment = segment->hh.next)
+        if (segment->source.process_id != 0 &&
+            collector->listed_unix_ns - segment->touched_unix_ns < SEGMENT_IS_LIVE_NS)
+            ok = sql_call(
+                database, NULL,
+                "REPLACE INTO process_ends (process_id, ending) SELECT ?1, -2 WHERE NOT EXISTS"
+                " (SELECT 1 FROM process_ends WHERE process_id = ?1 AND ending IS NOT NULL)",
+                segment->source.process_id);
+    return ok && sql_run(database, "COMMIT");
 }
 
 bool collector_note_kill(struct collector *collector, int64_t pid, int signal, int64_t time_ns) {
@@ -250,7 +315,7 @@ bool collector_finish(struct collector *collector) {
     sqlite3 *database = collector->database;
     bool ok = sql_run(database, "BEGIN");
     for (struct segment *segment = collector->segments; ok && segment; segment = segment->hh.next)
-        ok = save_tail(database, segment);
+        ok = segment->is_passed_over || save_tail(database, segment);
     if (!ok || !sql_run(database, "UPDATE trace_facts SET is_finished = 1, spools = NULL; COMMIT"))
         return false;
     int result = sqlite3_exec(database, "PRAGMA main.journal_mode = DELETE", NULL, NULL, NULL);

@@ -22,6 +22,11 @@ struct collector *collector_open(const char *trace_path, char *const *spools, bo
 // Reads for a fraction of a second at most, and commits.
 bool collector_step(struct collector *collector, struct collector_progress *progress);
 
+// For the last stretch of a job. Steps may then leave out what ended before `unix_ns`; trimming
+// deletes the rest of that, and notes which processes are running.
+void collector_set_horizon(struct collector *collector, int64_t unix_ns);
+bool collector_trim(struct collector *collector);
+
 // Notes that a signal ended a process of this machine. Call it once its spool is read.
 bool collector_note_kill(struct collector *collector, int64_t pid, int signal, int64_t time_ns);
 

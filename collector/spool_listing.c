@@ -1,6 +1,7 @@
 #include "spool_listing.h"
 
 #include "failure.h"
+#include "gputap/window_options.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -28,6 +29,7 @@ static bool note_file(struct segment **segments, const char *path) {
         need(segment->hh.tbl);
     }
     segment->file_bytes = status.st_size;
+    segment->touched_unix_ns = status.st_mtim.tv_sec * SECOND_NS + status.st_mtim.tv_nsec;
     return true;
 }
 
@@ -78,11 +80,18 @@ int64_t spool_count_segments(char *directory, bool may_be_missing) {
     return ok ? count : -1;
 }
 
+void spool_remove_command(const char *directory) {
+    char path[PATH_MAX + sizeof CONTROL_FILE];
+    snprintf(path, sizeof path, "%s/" CONTROL_FILE, directory);
+    unlink(path);
+}
+
 void spool_remove(char *directory) {
     struct segment *segments = NULL;
     spool_listing_refresh(&segments, (char *[]){directory, NULL}, true);
     for (struct segment *segment = segments; segment; segment = segment->hh.next)
         unlink(segment->path);
     spool_listing_free(&segments);
+    spool_remove_command(directory);
     rmdir(directory);
 }

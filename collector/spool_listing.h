@@ -7,14 +7,14 @@
 
 struct segment {
     UT_hash_handle hh; // `hh.next` is the next in order.
-    int64_t file_bytes;
+    int64_t file_bytes, touched_unix_ns;
 
     // The collector's, zero at first.
     struct frame_source source;
     uint32_t number;
     int64_t offset;        // The end of the last frame that was read in this run.
     int64_t checked_bytes; // The file's size when it was last read to its end.
-    bool is_complete;
+    bool is_complete, is_passed_over;
 
     char path[];
 };
@@ -29,7 +29,10 @@ void spool_listing_free(struct segment **segments);
 // Returns -1 if the spool cannot be read.
 int64_t spool_count_segments(char *directory, bool may_be_missing);
 
-// Removes a spool's segments and then, if nothing else is in it, the directory.
+// What `ctl` left for an earlier job.
+void spool_remove_command(const char *directory);
+
+// Removes a spool's own files and then, if nothing else is in it, the directory.
 void spool_remove(char *directory);
 
 #endif

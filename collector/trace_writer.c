@@ -191,10 +191,17 @@ static bool store_rows(struct trace_writer *writer, struct frame_source *source,
     return ok;
 }
 
+static bool is_in_part(enum record_kind kind, enum frame_part part) {
+    if (part == FRAME_LASTING)
+        return kind < RECORD_KERNEL || kind > RECORD_OVERHEAD || kind == RECORD_RANGE ||
+               kind == RECORD_MEMORY || kind == RECORD_POOL;
+    return part == FRAME_ALL || record_is_definition(kind);
+}
+
 bool trace_writer_store(struct trace_writer *writer, struct frame_source *source,
-                        struct decoded_frame *frame, bool definitions_only) {
+                        struct decoded_frame *frame, enum frame_part part) {
     for (struct block *block = frame->blocks; block < frame->blocks + frame->block_count; block++) {
-        if (definitions_only && !record_is_definition(block->kind))
+        if (!is_in_part(block->kind, part))
             continue;
         if (block->kind == RECORD_TEXT ? !store_texts(writer, source, block)
                                        : !store_rows(writer, source, block))

@@ -23,9 +23,14 @@ struct trace_writer;
 struct trace_writer *trace_writer_create(sqlite3 *database);
 void trace_writer_destroy(struct trace_writer *writer);
 
-// Changes the frame's rows. With `definitions_only`, catches up on a frame stored in an earlier
-// run.
+enum frame_part {
+    FRAME_ALL,
+    FRAME_DEFINITIONS, // To catch up on a frame that was stored in an earlier run.
+    FRAME_LASTING,     // Also what later frames build on: facts, memory, ranges and pending work.
+};
+
+// Changes the frame's rows.
 bool trace_writer_store(struct trace_writer *writer, struct frame_source *source,
-                        struct decoded_frame *frame, bool definitions_only);
+                        struct decoded_frame *frame, enum frame_part part);
 
 #endif

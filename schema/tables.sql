@@ -71,6 +71,7 @@ INSERT INTO loss_causes VALUES
     (12, 'spool_write', 'events that could not be written to the spool'),
     (13, 'other_profiler', 'another profiler had CUPTI, so GPU work was not traced'),
     (14, 'cupti_failed', 'CUPTI failed, so later GPU work may be missing'),
+    (15, 'disk_low', 'the disk was nearly full, so tracing stopped'),
     (-1, 'cut_short', 'the process left no end record: its last events may be missing'),
     (-2, 'missing_frames', 'events in frames that are damaged or missing from the spool'),
     (-3, 'damaged_bytes', 'bytes of the spool that hold no intact frame'),
@@ -227,6 +228,14 @@ CREATE TABLE spec_sample_records (
     total_bytes INTEGER, limit_bytes INTEGER, sm_percent INTEGER, sm_limit_percent INTEGER,
     priority INTEGER, recent_kernel INTEGER, utilization_switch INTEGER, last_kernel_time INTEGER
 );
+CREATE TABLE pause_records (
+    process_id INTEGER, start_ns INTEGER, until_ns INTEGER, reason INTEGER,
+    PRIMARY KEY (process_id, start_ns)
+) WITHOUT ROWID;
+-- For a snapshot or a flight recorder, whose earlier events are gone; and the GPUs for which what the
+-- process held by then has been added to memory_records.
+CREATE TABLE kept_from (process_id INTEGER PRIMARY KEY, time_ns INTEGER);
+CREATE TABLE carried_memory (process_id INTEGER, device INTEGER, PRIMARY KEY (process_id, device)) WITHOUT ROWID;
 CREATE TABLE loss_records (
     process_id INTEGER, time_ns INTEGER, cause INTEGER, count INTEGER, detail_id INTEGER,
     until_ns INTEGER,

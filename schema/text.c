@@ -81,3 +81,13 @@ size_t text_prefix_bytes(const char *text, size_t width) {
     size_t used;
     return measure(text, width, &used);
 }
+
+char *text_for_prometheus(const char *text) {
+    char *safe = text_for_terminal(text), *escaped = need(calloc(2 * strlen(safe) + 1, 1)),
+         *end = escaped;
+    for (const char *at = safe; *at; *end++ = *at++)
+        if (*at == '\\' || *at == '"')
+            *end++ = '\\';
+    free(safe);
+    return escaped;
+}

@@ -11,7 +11,10 @@ char *text_as_utf8(const char *text);
 // So do control characters, with which a name could steer the terminal.
 char *text_for_terminal(const char *text);
 
-// The same, of what vprintf would print.
+// As the value of a label of Prometheus, between its quotes.
+char *text_for_prometheus(const char *text);
+
+// The same as text_for_terminal, of what vprintf would print.
 __attribute__((format(printf, 1, 0))) char *text_format_for_terminal(const char *format,
                                                                      va_list arguments);
 

@@ -188,7 +188,7 @@ CREATE VIEW memory_events AS SELECT
     m.correlation_id,
     (SELECT word FROM memory_kinds WHERE id = m.memory_kind)
         AS memory_kind, -- As `memcpys.src_kind`.
-    m.address, -- NULL for the memory that the driver reserves for graphs.
+    m.address, -- NULL for the memory that the driver reserves for graphs, and for all that was held before a snapshot's first segment.
     (SELECT text FROM texts WHERE id = m.name_id) AS name, -- Of a `__device__` variable.
     m.is_async, -- 1 for `cudaMallocAsync` and its kin.
     m.pool_address, -- The pool that it came from, if any.
@@ -372,8 +372,9 @@ CREATE VIEW processes AS SELECT
         AS last_seen_ns, -- When it last wrote to the spool.
     CASE WHEN x.ending = 3 OR z.signal IS NOT NULL THEN 'signal' WHEN x.ending = 0 THEN 'exit'
         WHEN x.ending = 1 THEN '_exit' WHEN x.ending = 2 THEN 'exec' WHEN x.ending = -1 THEN 'unknown'
+        WHEN x.ending = -2 THEN 'running'
         WHEN (SELECT is_finished FROM trace_facts) = 1 THEN 'cut_short' END
-        AS ending, -- `exit`, `_exit`, `exec`, `signal`, `cut_short` if it left no word, or `unknown` if it was imported. NULL while it may be running.
+        AS ending, -- `exit`, `_exit`, `exec`, `signal`, `cut_short` if it left no word, `running` in a snapshot, or `unknown` if it was imported. NULL while it may be running.
     x.exit_code, -- What it passed to `exit` or `_exit`.
     coalesce(x.signal, z.signal) AS signal, -- The number of the signal that ended it.
     c.start_ns AS cuda_start_ns, -- When it started CUDA. NULL if it never did.
@@ -605,6 +606,48 @@ CREATE VIEW streams AS SELECT
     s.priority, -- Lower runs sooner.
     s.correlation_id
 FROM stream_records s;
+
+-- Each stretch in which a process was [not traced](servers.md). It is no loss, and no idle time.
+CREATE VIEW pauses AS SELECT
+    process_id,
+    start_ns,
+    until_ns AS end_ns,
+    until_ns - start_ns AS duration_ns,
+    CASE reason WHEN 1 THEN 'stopped' WHEN 2 THEN 'delay' WHEN 3 THEN 'duration' WHEN 4 THEN 'capture_range'
+        WHEN 5 THEN 'sampling' WHEN 6 THEN 'disk_low' WHEN 7 THEN 'dropped' END
+        AS reason -- `stopped`, `delay`, `duration`, `capture_range`, `sampling`, `disk_low`, or `dropped` for what a flight recorder or a snapshot no longer has.
+FROM (
+    SELECT process_id, max(start_ns, ifnull(time_ns, start_ns)) AS start_ns, until_ns, reason
+    FROM pause_records LEFT JOIN kept_from USING (process_id) WHERE ifnull(until_ns > time_ns, 1 = 1)
+    UNION ALL
+    SELECT process_id, start_ns, time_ns, 7 FROM kept_from JOIN process_starts USING (process_id)
+);
+
+-- Each stretch in which a process was traced: for one without pauses, all its life.
+CREATE VIEW windows AS SELECT
+    process_id,
+    start_ns,
+    end_ns, -- For the last, when the process ended or was last seen.
+    end_ns - start_ns AS duration_ns
+FROM (
+    SELECT process_id, end_ns AS start_ns,
+        lead(start_ns) OVER (PARTITION BY process_id ORDER BY place, start_ns) AS end_ns
+    FROM (
+        SELECT process_id, 0 AS place, NULL AS start_ns, start_ns AS end_ns FROM process_starts
+        UNION ALL SELECT process_id, 1, start_ns, end_ns FROM pauses
+        UNION ALL SELECT process_id, 2, ifnull(end_ns, last_seen_ns), NULL FROM processes
+    )
+) WHERE end_ns > start_ns;
+
+-- One row: how much of the time of the processes that used CUDA is in their windows.
+CREATE VIEW coverage AS SELECT
+    count(*) AS window_count, -- Of all those processes.
+    100.0 * total(duration_ns) / (SELECT total(ifnull(end_ns, last_seen_ns) - start_ns) FROM processes
+        WHERE cuda_start_ns IS NOT NULL) AS traced_percent, -- The share of their lives.
+    1 + ifnull((SELECT total(ifnull(s.end_ns, ifnull(p.end_ns, last_seen_ns)) - s.start_ns)
+        FROM pauses s JOIN processes p USING (process_id) WHERE reason = 'sampling' AND cuda_start_ns IS NOT NULL) / total(duration_ns), 0)
+        AS estimate_factor -- A total times this is an estimate for the time that was sampled. 1 without sampling.
+FROM windows WHERE process_id IN (SELECT process_id FROM cuda_starts);
 
 -- GPU work that had not finished when the trace ended, or when the agent had to stop waiting for it.
 -- It is also in `kernels` and its kin, without times.

@@ -23,12 +23,27 @@ CREATE TEMP TRIGGER add_device_attribute INSTEAD OF INSERT ON device_attribute_r
     WHERE u.id = new.uuid_id AND name IS NOT NULL;
 END;
 
--- Pending work is an event without times, until its real event replaces it.
+-- What a process held before the first segment that we have becomes one allocation without an address.
+CREATE TEMP VIEW memory_level_records (process_id, device, bytes) AS SELECT 0, 0, 0;
+CREATE TEMP TRIGGER add_memory_level INSTEAD OF INSERT ON memory_level_records
+WHEN NOT EXISTS (SELECT 1 FROM segments WHERE process_id = new.process_id AND number = 0)
+    AND NOT EXISTS (SELECT 1 FROM carried_memory WHERE process_id = new.process_id AND device = new.device) BEGIN
+    INSERT INTO carried_memory SELECT new.process_id, new.device WHERE new.device IS NOT NULL;
+    INSERT INTO memory_records (process_id, device, time_ns, operation, memory_kind, bytes, is_async)
+    SELECT new.process_id, new.device, (SELECT start_ns FROM process_starts WHERE process_id = new.process_id), 1, 3, bytes, 0
+    FROM (
+        SELECT CAST(new.bytes - total(iif(operation = 1, bytes, -bytes)) AS INTEGER) AS bytes FROM memory_records
+        WHERE process_id = new.process_id AND device = new.device AND memory_kind >= 3
+    ) WHERE bytes > 0;
+END;
+
+-- Pending work is an event without times, until its real event replaces it. Each segment repeats it.
 CREATE TEMP VIEW pending_records (
     process_id, key, work, seen_ns, correlation_id, kernel_shape_id, memcpy_shape_id,
     memset_shape_id, device, context_id, stream_id, graph_id, graph_node_id
 ) AS SELECT 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0;
-CREATE TEMP TRIGGER add_pending INSTEAD OF INSERT ON pending_records BEGIN
+CREATE TEMP TRIGGER add_pending INSTEAD OF INSERT ON pending_records
+WHEN NOT EXISTS (SELECT 1 FROM unfinished_work WHERE process_id = new.process_id AND key = new.key) BEGIN
     INSERT INTO kernel_events (shape_id, correlation_id, process_id)
     SELECT new.kernel_shape_id, new.correlation_id, new.process_id WHERE new.work = 0;
     INSERT INTO memcpy_events (shape_id, correlation_id, process_id)

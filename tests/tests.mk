@@ -68,7 +68,7 @@ test-programs: all $(STANDINS) $(BUILD)/tests/app $(BUILD)/tests/unit_tests \
 	$(DRIVER)/libcuda.so.1 $(DRIVER)/libnvidia-ml.so.1 \
 	$(if $(HAS_TOOLKIT),$(BUILD)/tests/nvtx_client $(BUILD)/tests/occupancy)
 gpu-programs: all $(GPU_PROGRAMS)
-bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so sampler.so)
+bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so sampler.so) $(BUILD)/tests/gpu/windows
 
 # These test the commands that read traces, which have one thread.
 WITHOUT_THREADS = advice calibrate check nsys reports time

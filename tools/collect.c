@@ -86,12 +86,8 @@ static bool follow(struct collector *collector, const sigset_t *stops) {
 
 static bool collect(const struct arguments *arguments) {
     sigset_t stops;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGINT);
-    sigaddset(&stops, SIGTERM);
-    sigaddset(&stops, SIGHUP);
     if (arguments->follow)
-        sigprocmask(SIG_BLOCK, &stops, NULL);
+        progress_hold_stops(&stops);
     if (!provide_trace(arguments))
         return false;
     struct collector *collector =
@@ -105,10 +101,7 @@ static bool collect(const struct arguments *arguments) {
 int collect_main(int argc, char **argv) {
     struct arguments arguments = {0};
     argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
-    if (!check_spools(&arguments) || !collect(&arguments))
-        return EXIT_ERROR;
-    sqlite3 *database = trace_open_to_read(arguments.output.path);
-    bool ok = database && loss_warning_print(database, arguments.output.path);
-    sqlite3_close(database);
+    bool ok = check_spools(&arguments) && collect(&arguments) &&
+              loss_warning_print_of_file(arguments.output.path);
     return ok ? 0 : EXIT_ERROR;
 }

@@ -13,6 +13,8 @@ int check_main(int argc, char **argv);
 int import_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int report_main(int argc, char **argv);
+int ctl_main(int argc, char **argv);
+int top_main(int argc, char **argv);
 int devices_main(int argc, char **argv);
 int spec_main(int argc, char **argv);
 int calibrate_main(int argc, char **argv);

@@ -1,5 +1,6 @@
 #include "loss_warning.h"
 
+#include "coverage.h"
 #include "trace.h"
 
 bool loss_warning_print(sqlite3 *database, const char *path) {
@@ -8,5 +9,17 @@ bool loss_warning_print(sqlite3 *database, const char *path) {
                   "'') AS loss FROM main.losses GROUP BY cause)");
     if (causes && sqlite3_step(causes) == SQLITE_ROW && sqlite3_column_text(causes, 0))
         say("%s is incomplete (%s); see its `losses` view", path, sqlite3_column_text(causes, 0));
-    return sql_finish(causes);
+    char *coverage = sql_finish(causes) ? coverage_describe(database) : NULL;
+    bool ok = coverage;
+    if (ok && *coverage)
+        say("%s %s", path, coverage);
+    sqlite3_free(coverage);
+    return ok;
+}
+
+bool loss_warning_print_of_file(const char *path) {
+    sqlite3 *database = trace_open_to_read(path);
+    bool ok = database && loss_warning_print(database, path);
+    sqlite3_close(database);
+    return ok;
 }

@@ -4,7 +4,8 @@
 #include <sqlite3.h>
 #include <stdbool.h>
 
-// Says on stderr that the trace is incomplete, if it is.
+// Says on stderr that the trace is incomplete or has pauses, if so.
 bool loss_warning_print(sqlite3 *database, const char *path);
+bool loss_warning_print_of_file(const char *path);
 
 #endif

@@ -22,6 +22,8 @@ static const struct command {
     {"check", check_main, "Fail if a run is slower than its baselines, or breaks a rule"},
     {"import", import_main, "Make a trace of an export of Nsight Systems"},
     {"export", export_main, "Write a trace for other tools, or as a baseline"},
+    {"ctl", ctl_main, "Start, stop or snapshot the tracing of a running job"},
+    {"top", top_main, "Watch a running job"},
     {"devices", devices_main, "Describe the GPUs, contexts and kernels of a trace or this machine"},
     {"spec", spec_main, "Show HAMi's shared region"},
     {"calibrate", calibrate_main, "Measure the bandwidth and latency that a GPU delivers"},

@@ -37,3 +37,11 @@ bool progress_collect_all(struct collector *collector) {
     progress_clear();
     return ok;
 }
+
+void progress_hold_stops(sigset_t *stops) {
+    sigemptyset(stops);
+    sigaddset(stops, SIGINT);
+    sigaddset(stops, SIGTERM);
+    sigaddset(stops, SIGHUP);
+    sigprocmask(SIG_BLOCK, stops, NULL);
+}

@@ -4,10 +4,15 @@
 
 #include "collector.h"
 
+#include <signal.h>
+
 PRINTF_LIKE(1, 2) void progress_show(const char *format, ...);
 void progress_clear(void);
 
 // Steps the collector until it has caught up, and shows how far it is.
 bool progress_collect_all(struct collector *collector);
+
+// Blocks the signals that ask a command to stop, so that it can wait for them.
+void progress_hold_stops(sigset_t *stops);
 
 #endif

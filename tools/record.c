@@ -1,6 +1,6 @@
 #include "commands.h"
-#include "gputap/options.h"
 #include "gputap/spool_directory.h"
+#include "gputap/window_options.h"
 #include "injection.h"
 #include "job.h"
 #include "loss_warning.h"
@@ -10,6 +10,7 @@
 #include "spool_listing.h"
 #include "trace.h"
 #include "trace_file.h"
+#include "window_arguments.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -24,6 +25,7 @@ enum { KEY_SPOOL = 0x100, KEY_CUPTI, KEY_SPEC, KEY_WAIT, KEY_CHOICE };
 
 struct arguments {
     struct output_options output;
+    struct window_options windows;
     char **command;
     char *spool;
     const char *cupti, *spec;
@@ -70,22 +72,12 @@ static const struct argp_option OPTIONS[] = {
     {0},
 };
 
-static void set_choice(struct argp_state *state, int key, const char *word) {
-    const struct argp_option *option = OPTIONS;
-    while (option->key != key)
-        option++;
-    char flag[32];
-    snprintf(flag, sizeof flag, "--%s", option->name);
-    const struct choice *choice = &CHOICES[key - KEY_CHOICE];
-    shared_options_choose(state, flag, choice->words, word);
-    setenv(choice->variable, word, true);
-}
-
 static error_t parse(int key, char *argument, struct argp_state *state) {
     struct arguments *arguments = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &arguments->output;
+        state->child_inputs[1] = &arguments->windows;
         arguments->spool = getenv(SPOOL_VARIABLE);
         arguments->cupti = getenv(CUPTI_VARIABLE);
         arguments->spec = getenv(OWN_SPEC_VARIABLE);
@@ -119,7 +111,8 @@ static error_t parse(int key, char *argument, struct argp_state *state) {
     default:
         if (key < KEY_CHOICE || key >= KEY_CHOICE + CHOICE_OPTION_COUNT)
             return ARGP_ERR_UNKNOWN;
-        set_choice(state, key, argument ? argument : "on");
+        shared_options_set_choice(state, shared_options_name(OPTIONS, key), key - KEY_CHOICE,
+                                  argument);
         return 0;
     }
 }
@@ -128,7 +121,9 @@ static const struct argp ARGP = {
     .options = OPTIONS,
     .parser = parse,
     .args_doc = "[--] COMMAND [ARGUMENT...]",
-    .children = (const struct argp_child[]){{.argp = &OUTPUT_ARGP}, {0}},
+    .children = (const struct argp_child[]){{.argp = &OUTPUT_ARGP},
+                                            {.argp = &WINDOW_ARGP, .group = 3},
+                                            {0}},
     .doc = "Run a command, trace the CUDA work of it and all its children into a SQLite file, and "
            "print a summary on stderr.\v"
            "The exit status is the command's own; 126 or 127 if it cannot be run, and 2 if gputap "
@@ -158,6 +153,8 @@ static bool use_chosen_spool(char *path) {
     int64_t count = spool_count_segments(path, false);
     if (count > 0)
         return fail("the spool %s holds an earlier run; empty it or name another", path);
+    if (count == 0)
+        spool_remove_command(path);
     return count == 0 && (access(path, W_OK) == 0 ||
                           fail("cannot write to the spool %s: %s", path, strerror(errno)));
 }
@@ -180,6 +177,9 @@ static bool make_spool(struct recording *recording) {
 // Collects until the job is over. If collecting fails, the job runs on into its spool.
 static bool accompany_job(struct recording *recording, struct collector *collector) {
     struct job *job = &recording->job;
+    // A flight recorder's trace must not grow either, so it is made of what is left at the end.
+    const struct window_options *bounds = &recording->arguments->windows;
+    bool follows = !bounds->max_bytes && !bounds->max_age_ns;
     struct collector_progress progress = {.is_caught_up = true};
     bool ok = collector;
     int64_t ended_ns = 0;
@@ -187,7 +187,7 @@ static bool accompany_job(struct recording *recording, struct collector *collect
         job_wait(job, ok && !progress.is_caught_up ? 0 : COLLECTOR_POLL_NS);
         if (!job->has_descendants)
             break;
-        ok = ok && collector_step(collector, &progress);
+        ok = ok && (!follows || collector_step(collector, &progress));
         if (!job->has_ended)
             continue;
         ended_ns = ended_ns ? ended_ns : clock_now_ns();

@@ -2,8 +2,11 @@
 #ifndef TOOLS_SHARED_OPTIONS_H
 #define TOOLS_SHARED_OPTIONS_H
 
+#include "gputap/options.h"
+
 #include <argp.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct output_options {
     const char *path;
@@ -23,5 +26,15 @@ int shared_options_choose(struct argp_state *state, const char *option, const ch
 // The same for a list with commas, which it cuts up. Returns a bit for each word.
 unsigned shared_options_choose_some(struct argp_state *state, const char *option, const char *words,
                                     char *list);
+
+// Seconds, or a time with its unit; above 0.
+int64_t shared_options_time(struct argp_state *state, const char *option, const char *text);
+
+// The long name of the option with that key.
+const char *shared_options_name(const struct argp_option *options, int key);
+
+// Checks a word for one of the agent's options, and sets its variable. No word stands for "on".
+void shared_options_set_choice(struct argp_state *state, const char *name,
+                               enum choice_option option, const char *word);
 
 #endif

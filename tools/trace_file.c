@@ -58,6 +58,18 @@ char *trace_file_prepare(const struct output_options *output, const char *input)
     return NULL;
 }
 
+bool trace_file_write_text(const char *draft, const char *text) {
+    FILE *file = fopen(draft, "we");
+    bool is_written = file && fputs(text, file) >= 0;
+    return (file && fclose(file) == 0 && is_written) ||
+           fail("cannot write to %s: %s", draft, strerror(errno));
+}
+
+const char *trace_file_temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : P_tmpdir;
+}
+
 // SQLite would take what a killed writer left beside an earlier trace as part of the new one.
 static void remove_journals(const char *path) {
     static const char *const SUFFIXES[] = {"-wal", "-shm", "-journal"};

@@ -12,6 +12,12 @@ char *trace_file_prepare(const struct output_options *output, const char *input)
 // The same for a file with nothing in it.
 char *trace_file_prepare_empty(const struct output_options *output, const char *input);
 
+// Fills a draft from trace_file_prepare_empty.
+bool trace_file_write_text(const char *draft, const char *text);
+
+// $TMPDIR, or else /tmp.
+const char *trace_file_temporary_folder(void);
+
 // Both free `draft`.
 bool trace_file_publish(char *draft, const struct output_options *output);
 void trace_file_discard(char *draft);

@@ -1,6 +1,6 @@
 #include "units.h"
 
-#include "gputap/options.h"
+#include "gputap/quantities.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -38,23 +38,10 @@ struct quantity units_bytes(double bytes) {
     return scale(bytes, 1024, (const char *const[]){"B", "KiB", "MiB", "GiB", "TiB", "PiB", NULL});
 }
 
-static bool parse(const char *text, const char *words, const double *factors, int64_t *value) {
-    char *unit;
-    long double number = strtold(text, &unit); // Wide enough for every nanosecond.
-    int index = choice_parse(words, unit);
-    bool lacks_unit = !unit[strspn(unit, " \t")] && number != 0;
-    if (unit == text || index < 0 || lacks_unit || !(fabsl(number * factors[index]) < 9e18))
-        return false;
-    *value = llroundl(number * factors[index]);
-    return true;
-}
-
 bool units_parse_time(const char *text, int64_t *ns) {
-    return parse(text, "ns|us|\u00B5s|\u03BCs|ms|s|min",
-                 (const double[]){1, 1e3, 1e3, 1e3, 1e6, 1e9, 60e9}, ns);
+    return quantity_parse_time(text, 0, ns);
 }
 
 bool units_parse_bytes(const char *text, int64_t *bytes) {
-    return parse(text, "B|KiB|MiB|GiB|TiB|KB|MB|GB|TB",
-                 (const double[]){1, 0x1p10, 0x1p20, 0x1p30, 0x1p40, 1e3, 1e6, 1e9, 1e12}, bytes);
+    return quantity_parse_bytes(text, bytes);
 }

@@ -15,7 +15,10 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "frames are copied as 
 #define FRAME_MAX_RAW_BYTES (16 * MIB)
 #define FRAME_MAX_STORED_BYTES (17 * MIB)
 
-enum frame_flag { FRAME_ENDS_SEGMENT = 1 };
+enum frame_flag {
+    FRAME_ENDS_SEGMENT = 1,
+    FRAME_IS_BOUNDED = 2, // Earlier segments may have been deleted on purpose.
+};
 
 // Each header places its frame in full, so a damaged frame costs no other. `magic`, `version` and
 // `header_check` keep their places in every version.
@@ -45,6 +48,11 @@ struct block_header {
     uint16_t field_count;
     uint32_t row_count;
 };
+
+// Whether two names of segment files, in order, are of one process.
+static inline bool segment_is_followed_by(const char *name, const char *next_name) {
+    return strncmp(name, next_name, strcspn(name, ".") + 1) == 0;
+}
 
 static inline uint32_t frame_checksum(const void *data, size_t bytes) {
     return (uint32_t)XXH3_64bits(data, bytes);

@@ -19,6 +19,8 @@ enum choice_option {
     OPTION_INVENTORY,
     OPTION_SPEC_LAYOUT,
     OPTION_RECENT_KERNEL,
+    OPTION_START_LATER,
+    OPTION_CAPTURE_RANGE,
     CHOICE_OPTION_COUNT,
 };
 
@@ -31,6 +33,8 @@ enum { FLUSH_ON_SIGNAL_OFF, FLUSH_ON_SIGNAL_ON };
 enum { INVENTORY_ON, INVENTORY_OFF };
 enum { SPEC_LAYOUT_V1, SPEC_LAYOUT_V0 };
 enum { RECENT_KERNEL_OFF, RECENT_KERNEL_ON };
+enum { START_LATER_OFF, START_LATER_ON };
+enum { CAPTURE_NONE, CAPTURE_PROFILER_API, CAPTURE_NVTX };
 
 struct choice {
     const char *variable;
@@ -46,6 +50,8 @@ static const struct choice CHOICES[CHOICE_OPTION_COUNT] = {
     [OPTION_INVENTORY] = {"GPUTAP_INVENTORY", "on|off"},
     [OPTION_SPEC_LAYOUT] = {"GPUTAP_SPEC_LAYOUT", "v1|v0"},
     [OPTION_RECENT_KERNEL] = {"GPUTAP_RECENT_KERNEL", "off|on"},
+    [OPTION_START_LATER] = {"GPUTAP_START_LATER", "off|on"},
+    [OPTION_CAPTURE_RANGE] = {"GPUTAP_CAPTURE_RANGE", "none|cudaProfilerApi|nvtx"},
 };
 
 // Returns the place of `text` among `words`, ignoring case and outer space: 0 for no text, and -1

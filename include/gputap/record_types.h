@@ -190,6 +190,11 @@ static const struct record_type RECORD_TYPES[RECORD_KIND_COUNT] = {
         INTEGER(spec_sample_record, priority), INTEGER(spec_sample_record, recent_kernel),
         INTEGER(spec_sample_record, utilization_switch),
         INTEGER(spec_sample_record, last_kernel_time)),
+    [RECORD_PAUSE] = TYPE("pause_records",
+        FIELD(pause_record, start_ns, TIME), FIELD(pause_record, until_ns, TIME),
+        INTEGER(pause_record, reason)),
+    [RECORD_MEMORY_LEVEL] = TYPE("memory_level_records",
+        INTEGER(memory_level_record, device), INTEGER(memory_level_record, bytes)),
 };
 // clang-format on
 

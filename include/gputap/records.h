@@ -51,6 +51,8 @@ enum record_kind {
     RECORD_FUNCTION,
     RECORD_GPU_SAMPLE,
     RECORD_SPEC_SAMPLE,
+    RECORD_PAUSE,
+    RECORD_MEMORY_LEVEL,
     RECORD_KIND_COUNT,
 };
 
@@ -222,12 +224,34 @@ enum loss_cause {
     LOSS_SPOOL_WRITE,
     LOSS_OTHER_PROFILER,
     LOSS_CUPTI_FAILED,
+    LOSS_DISK_LOW,
     LOSS_CAUSE_COUNT,
 };
 
 // A gap in the tracing has no count. It is written when it starts, and again with `until_ns`.
 struct loss_record {
     int64_t time_ns, cause, count, detail_id, until_ns;
+};
+
+enum pause_reason {
+    PAUSE_NONE,
+    PAUSE_STOPPED,
+    PAUSE_DELAY,
+    PAUSE_DURATION,
+    PAUSE_CAPTURE,
+    PAUSE_SAMPLING,
+    PAUSE_DISK_LOW,
+    PAUSE_DROPPED, // From the collector: it was traced, but is not kept.
+};
+
+// Like a gap, it is written when it starts and again when it ends.
+struct pause_record {
+    int64_t start_ns, until_ns, reason;
+};
+
+// What the memory records so far add up to, for a trace that begins with a later segment.
+struct memory_level_record {
+    int64_t device, bytes;
 };
 
 enum work_kind { WORK_KERNEL, WORK_MEMCPY, WORK_MEMSET, WORK_GRAPH };

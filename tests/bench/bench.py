@@ -5,11 +5,21 @@ import tempfile
 from pathlib import Path
 
 import added_time
+import leaving_on
 import pipeline
 import reports
 from support import BUILD, find_nsys, has_gpu, run
 
-PARTS = ["collector", "reports", *added_time.SUITES, "start-up", "wait", "calibrate"]
+PARTS = [
+    "collector",
+    "reports",
+    *added_time.SUITES,
+    "start-up",
+    "wait",
+    "calibrate",
+    "windows",
+    "server",
+]
 
 
 def measure_on_gpu(parts, arguments, folder):
@@ -25,6 +35,10 @@ def measure_on_gpu(parts, arguments, folder):
         pipeline.measure_wait(folder)
     if "calibrate" in parts:
         pipeline.measure_calibrate()
+    if "windows" in parts and added_time.is_available("torch"):
+        leaving_on.measure_costs(arguments.rounds, arguments.copies, folder)
+    if "server" in parts:
+        leaving_on.measure_server(arguments.server_seconds, folder)
 
 
 def main():
@@ -34,6 +48,7 @@ def main():
     parser.add_argument("--copies", type=int, default=3, help="processes that share those turns")
     parser.add_argument("--events", type=int, default=100_000_000, help="for the collector")
     parser.add_argument("--report-events", type=int, default=50_000_000, help="for the reports")
+    parser.add_argument("--server-seconds", type=int, default=300, help="for the server's loop")
     arguments = parser.parse_args()
     parts = arguments.only or PARTS
     with tempfile.TemporaryDirectory(dir=BUILD) as scratch:

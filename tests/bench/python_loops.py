@@ -11,7 +11,7 @@ TURNS_PER_PROFILE = 10
 class Torch:
     """GPT-2 (124 M parameters, random weights, bfloat16) at sizes where launches set the pace."""
 
-    def __init__(self):
+    def __init__(self, only_decodes=False):
         import torch
         from transformers import GPT2Config, GPT2LMHeadModel
 
@@ -27,8 +27,9 @@ class Torch:
             ]
         self.compiled = torch.compile(torch.nn.Sequential(*layers), mode="reduce-overhead")
         self.optimizer = torch.optim.AdamW(self.model.parameters(), lr=1e-5)
-        self.gpt2_training()
-        self.compiled_graph()
+        if not only_decodes:
+            self.gpt2_training()
+            self.compiled_graph()
         self.profiler = self.start_profiler() if "BENCH_TORCH_PROFILER" in os.environ else None
 
     def start_profiler(self):
@@ -132,7 +133,12 @@ class Cupy:
 
 
 def main(framework, requests_path=None, replies_path=None, core=None):
-    workloads = {"torch": Torch, "jax": Jax, "cupy": Cupy}[framework]()
+    workloads = {
+        "torch": Torch,
+        "decode": lambda: Torch(only_decodes=True),
+        "jax": Jax,
+        "cupy": Cupy,
+    }[framework]()
     if requests_path is None:  # Only to fill the compilers' caches.
         return
     # Only now, so that the tracers' own threads are not pinned with us.

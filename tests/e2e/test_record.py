@@ -1,6 +1,5 @@
 import os
 import signal
-import socket
 import stat
 from pathlib import Path
 
@@ -121,18 +120,3 @@ def test_bad_options_stop_it_before_the_command_runs(arguments, environment, mes
     result = gputap("record", *arguments, "touch", "ran", env=environment, status=2)
     assert message in result.stderr
     assert os.listdir() == []
-
-
-def test_patterns_keep_outputs_apart():
-    jobs = [start_gputap("record", "-o", "t%n.db", "--spool=s%n", APP, "init") for _ in range(4)]
-    assert [job.wait() for job in jobs] == [0] * 4
-    assert sorted(os.listdir()) == [
-        *(f"s{n}" for n in range(1, 5)),
-        *(f"t{n}.db" for n in range(1, 5)),
-    ]
-    job = start_gputap("record", "-o", "%h-%q{RANK}-%p-%%n-5%.db", APP, env={"RANK": "7"})
-    assert (job.wait(), Path(f"{socket.gethostname()}-7-{job.pid}-%n-5%.db").exists()) == (0, True)
-    gputap("record", "-o", "u%n.db", "no-such-program", status=127)
-    assert not Path("u1.db").exists()
-    for pattern, message in [("%q{NO_SUCH_VARIABLE}", "not set"), ("%q", "without {VARIABLE}")]:
-        assert message in gputap("record", "-o", pattern, "true", status=2).stderr

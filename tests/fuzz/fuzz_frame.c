@@ -22,7 +22,7 @@ static void store(struct decoded_frame *frame) {
     struct frame_source source = {.process_id = 1, .clock_offset_ns = -5};
     if (!sql_run(database,
                  "PRAGMA journal_mode = MEMORY; BEGIN; INSERT INTO process_keys VALUES (1, 1)") ||
-        !trace_writer_store(writer, &source, frame, false))
+        !trace_writer_store(writer, &source, frame, FRAME_ALL))
         abort(); // What decodes must be storable, or one frame could stop a whole collection.
     report_print_summary(database, "", stdout);
     frame_source_forget_ids(&source);

@@ -152,11 +152,13 @@ static void inspect_signal(const char *step) {
     fflush(stdout);
 }
 
-// Takes the next step over and over.
+// Takes the next `steps` steps over and over.
 static void repeat(const char *step) {
+    int64_t step_count = step_number(step, "steps", 1);
     for (int64_t i = step_number(step, "count", INT64_MAX); i > 0; i--)
-        run_step(*next_step);
-    next_step++;
+        for (int64_t index = 0; index < step_count; index++)
+            run_step(next_step[index]);
+    next_step += step_count;
 }
 
 static void close_all_and_open(const char *step) {

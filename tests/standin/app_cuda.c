@@ -261,6 +261,10 @@ static void make_call(const char *step) {
     call(step_name(step, ""));
 }
 
+static void call_back(const char *step) {
+    cupti->call_back(step_name(step, ""), NULL, NULL);
+}
+
 // Holds it for `us`, then stays out for a quarter of that.
 static void hold_lock(const char *step) {
     cupti->hold_lock(step_number(step, "us", 0) * 1000);
@@ -297,6 +301,7 @@ const struct verb CUDA_VERBS[] = {
     {"others", emit_others},
     {"migrate", migrate},
     {"call", make_call},
+    {"call_back", call_back},
     {"drop", drop},
     {"hold_lock", hold_lock},
     {"await_tracing", await_tracing},

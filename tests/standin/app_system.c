@@ -6,11 +6,13 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static _Atomic int64_t wall_step_s;
 static atomic_bool disk_is_full;
+static _Atomic int64_t free_mib = 1 << 19;
 static pthread_mutex_t stuck_disk = PTHREAD_MUTEX_INITIALIZER;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -32,6 +34,13 @@ int fallocate(int descriptor, int mode, off_t offset, off_t bytes) {
     given_bytes = offset + bytes;
     return (int)syscall(SYS_fallocate, descriptor, mode, offset, bytes);
 }
+
+// A disk of 1 TiB.
+int fstatvfs(int descriptor, struct statvfs *disk) {
+    *disk =
+        (struct statvfs){.f_frsize = MIB, .f_blocks = 1 << 20, .f_bavail = (fsblkcnt_t)free_mib};
+    return descriptor < 0 ? -1 : 0;
+}
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 static void step_wall_clock(const char *step) {
@@ -44,10 +53,17 @@ static void set_disk(const char *step) {
     disk_is_full = step_number(step, "full", 0);
 }
 
+static void set_free_space(const char *step) {
+    free_mib = step_number(step, "mib", 0);
+}
+
 static void limit_file_size(const char *step) {
     rlim_t bytes = (rlim_t)step_number(step, "bytes", 0);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, bytes});
 }
 
-const struct verb SYSTEM_VERBS[] = {
-    {"wall_clock", step_wall_clock}, {"disk", set_disk}, {"file_limit", limit_file_size}, {0}};
+const struct verb SYSTEM_VERBS[] = {{"wall_clock", step_wall_clock},
+                                    {"disk", set_disk},
+                                    {"free_space", set_free_space},
+                                    {"file_limit", limit_file_size},
+                                    {0}};

@@ -52,7 +52,7 @@ static const char *const CALLS[] = {
     "cudaDeviceReset_v3020", "cudaGetDevice_v3020", "cudaEventQuery_v3020",
     "cudaEventRecord_ptsz_v7000", "cuLaunchKernel", "cuMemcpyHtoD_v2", "cuCtxGetCurrent",
     "cuModuleLoadData", "cuLaunchSomethingNew", "cuDevicePrimaryCtxRetain", "cuCtxSetLimit",
-    "cuModuleGetFunction", "cuLibraryGetKernel", "cuModuleUnload",
+    "cuModuleGetFunction", "cuLibraryGetKernel", "cuModuleUnload", "cuProfilerStart", "cuProfilerStop",
 };
 // clang-format on
 

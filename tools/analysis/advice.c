@@ -160,7 +160,8 @@ void advice_add_work(struct advice *advice, const struct work *work, const struc
     }
     const struct filter *filter = &advice->analysis->filter;
     current_part(gpu)->ns +=
-        length_between(MAX(gpu->reached_ns, filter->from_ns), MIN(event->end_ns, filter->to_ns));
+        length_between(MAX(gpu->reached_ns, filter->from_ns), MIN(event->end_ns, filter->to_ns)) -
+        gap->ns_by_cause[ROLE_UNTRACED];
     gpu->reached_ns = MAX(gpu->reached_ns, event->end_ns);
     if (!work->is_selected)
         return;

@@ -6,8 +6,8 @@
 
 // The time in which a GPU did nothing, up to some work.
 struct gap {
-    int64_t ns, ns_by_cause[ROLE_COUNT];
-    int32_t label_id; // The group of the range that has most of it; 0 for none.
+    int64_t ns, ns_by_cause[ROLE_COUNT]; // `ns` leaves out what was not traced.
+    int32_t label_id;                    // The group of the range that has most of it; 0 for none.
 };
 
 struct advice *advice_create(struct analysis *analysis);

@@ -98,7 +98,7 @@ struct analysis *analysis_open(sqlite3 *database, const struct filter *filter,
         count_up(database, &analysis->process_count, "SELECT count(*) + 2 FROM process_keys") &&
         count_up(database, &analysis->device_count, "SELECT count(*) + 1 FROM gpus") &&
         count_up(database, &analysis->lane_count, "SELECT max(lane) + 1 FROM shapes") &&
-        read_shapes(analysis, &has_name) &&
+        (analysis->pauses = pauses_read(database)) && read_shapes(analysis, &has_name) &&
         (has_name || fail("no name in this report contains '%s'", filter->name));
     if (ok)
         return analysis;
@@ -111,6 +111,7 @@ void analysis_close(struct analysis *analysis) {
         return;
     for (enum event_kind kind = 0; kind < EVENT_KIND_COUNT; kind++)
         free(analysis->shapes[kind].items);
+    pauses_free(analysis->pauses);
     labels_free(analysis->labels);
     free(analysis);
 }

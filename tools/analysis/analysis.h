@@ -5,6 +5,7 @@
 
 #include "array.h"
 #include "filter.h"
+#include "pauses.h"
 #include "sql.h"
 
 enum event_kind {
@@ -45,6 +46,7 @@ enum role {
     // Only as the cause of a GPU's idle time.
     ROLE_QUEUED,
     ROLE_FILTERED_OUT,
+    ROLE_UNTRACED,
     ROLE_COUNT,
 };
 
@@ -77,7 +79,8 @@ struct analysis {
     unsigned named_kinds;                             // Those whose names the filter is about.
     uint32_t process_count, device_count, lane_count; // Enough for every index in a shape.
     ARRAY(struct shape) shapes[EVENT_KIND_COUNT];     // By id.
-    struct labels *labels;                            // Once a timeline has read the ranges.
+    struct pauses *pauses;
+    struct labels *labels; // Once a timeline has read the ranges.
 };
 
 // Returns NULL, too, for a filter that nothing in the trace matches.

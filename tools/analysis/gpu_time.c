@@ -27,6 +27,8 @@ struct stretch {
 struct gpu {
     uint32_t device;
     int64_t now_ns, last_start_ns;
+    // From the first pause after its last traced launch, it may be busy with work that we lack.
+    int64_t last_launch_ns, untraced_from_ns;
     int64_t
         until_ns[ROLE_COPY + 2]; // Of its work so far: by role, then what the filter leaves out.
     int64_t ns_by_role[ROLE_COUNT];
@@ -67,7 +69,11 @@ static int64_t wanted_length(const struct gpu_time *time, int64_t from_ns, int64
 }
 
 static void add_idle(struct gpu_time *time, struct gpu *gpu, struct stretch stretch) {
-    int64_t ns = wanted_length(time, stretch.start_ns, stretch.end_ns);
+    int64_t untraced_ns =
+        wanted_length(time, MAX(stretch.start_ns, gpu->untraced_from_ns), stretch.end_ns);
+    gpu->ns_by_role[ROLE_UNTRACED] += untraced_ns;
+    gpu->gap.ns_by_cause[ROLE_UNTRACED] += untraced_ns;
+    int64_t ns = wanted_length(time, stretch.start_ns, stretch.end_ns) - untraced_ns;
     if (ns == 0)
         return;
     gpu->ns_by_role[stretch.cause] += ns;
@@ -224,7 +230,11 @@ static void add_work(void *state, const struct work *work) {
     set_owner(gpu, &time->processes[event->shape->process]);
     if (time->advice)
         advice_add_work(time->advice, work, &gpu->gap, gpu->until_ns[ROLE_COMPUTE]);
-    if (gpu->gap.ns != 0) {
+    gpu->last_launch_ns = MAX(gpu->last_launch_ns,
+                              (work_has_traced_call(work) ? &work->call->event : event)->start_ns);
+    gpu->untraced_from_ns =
+        pauses_next_start(time->analysis->pauses, event->shape->process, gpu->last_launch_ns);
+    if (gpu->gap.ns != 0 || gpu->gap.ns_by_cause[ROLE_UNTRACED] != 0) {
         gpu->gap = (struct gap){0};
         gpu->longest_stretch_ns = 0;
     }
@@ -253,8 +263,9 @@ static void prepare(struct gpu_time *time) {
     const struct analysis *analysis = time->analysis;
     time->gpus = new_items(struct gpu, analysis->device_count);
     for (uint32_t device = 0; device < analysis->device_count; device++)
-        time->gpus[device] = (struct gpu){device, .last_start_ns = NO_TIME,
-                                          .until_ns = {NO_TIME, NO_TIME, NO_TIME, NO_TIME}};
+        time->gpus[device] =
+            (struct gpu){device, .last_start_ns = NO_TIME, .last_launch_ns = NO_TIME,
+                         .until_ns = {NO_TIME, NO_TIME, NO_TIME, NO_TIME}};
     time->processes = new_items(struct process, analysis->process_count);
     for (uint32_t index = 0; index < analysis->process_count; index++) {
         struct process *process = &time->processes[index];

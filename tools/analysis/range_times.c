@@ -91,13 +91,16 @@ bool analyse_projections(struct analysis *analysis, unsigned kinds) {
 
 struct steps {
     sqlite3_stmt *insert;
+    const struct pauses *pauses;
     bool ok, has_any;
 };
 
 static void add_step(void *state, const struct range *range) {
     struct steps *steps = state;
     steps->has_any |= range->label->is_step;
-    if (steps->ok && range->is_selected && range->label->is_step)
+    if (steps->ok && range->is_selected && range->label->is_step &&
+        !pauses_cut(steps->pauses, range->event.shape->process, range->event.start_ns,
+                    range->event.end_ns))
         steps->ok = sql_step(steps->insert, range->event.shape->process, range->label->id,
                              range->event.start_ns, range->event.end_ns,
                              range->work.count > 0 ? range->work.last_ns : RECORD_NULL,
@@ -109,7 +112,7 @@ bool analyse_steps(struct analysis *analysis, unsigned kinds) {
         sql_create_rows(analysis->database, "step_ranges",
                         "process_id INTEGER, label_id INTEGER, start_ns, end_ns, work_end_ns, "
                         "work_count, busy_ns, communication_ns");
-    struct steps steps = {insert, .ok = insert};
+    struct steps steps = {insert, analysis->pauses, .ok = insert};
     struct listener listener = crediting(kinds, credit_all_threads, add_step);
     listener.state = &steps;
     bool ok = insert && timeline_walk(analysis, &listener) && steps.ok;

@@ -18,6 +18,7 @@ struct gpu {
 };
 
 struct steady_state {
+    const struct pauses *pauses;
     struct process *processes;
     struct gpu *gpus;
     struct tallies *lives, *work, *calls, *ranges, *habits;
@@ -129,7 +130,9 @@ static void add_call(void *state, struct call *call) {
 static void add_range(void *opaque, const struct range *range) {
     const struct steady_state *state = opaque;
     const struct process *process = &state->processes[range->event.shape->process];
-    if (range->event.start_ns < process->from_ns || range->event.end_ns < process->ranges_from_ns)
+    if (range->event.start_ns < process->from_ns || range->event.end_ns < process->ranges_from_ns ||
+        pauses_cut(state->pauses, range->event.shape->process, range->event.start_ns,
+                   range->event.end_ns))
         return;
     struct samples *measures = tally_of(state->ranges, range->label->group)->measures;
     samples_add(&measures[0], range->event.end_ns - range->event.start_ns);
@@ -138,7 +141,8 @@ static void add_range(void *opaque, const struct range *range) {
 
 bool analyse_steady_state(struct analysis *analysis, unsigned kinds) {
     sqlite3 *database = analysis->database;
-    struct steady_state state = {new_items(struct process, analysis->process_count),
+    struct steady_state state = {analysis->pauses,
+                                 new_items(struct process, analysis->process_count),
                                  new_items(struct gpu, analysis->device_count),
                                  .work = tallies_create("steady_work", "shape", "ns* bytes"),
                                  .calls = tallies_create("steady_calls", "shape", "ns"),

@@ -14,8 +14,13 @@ UPDATE runs SET scale = ifnull((
 UPDATE metrics SET count = count * scale, ns = ns * scale, bytes = bytes * iif(kind = 'total', 1, scale)
 FROM runs WHERE runs.run = metrics.run AND scale != 1;
 
+-- A run that was traced in windows may have no step time.
+DELETE FROM metrics WHERE kind = 'total' AND name GLOB '* time'
+    AND EXISTS (SELECT 1 FROM runs WHERE run NOT IN (SELECT run FROM metrics WHERE kind = 'total' AND name = 'step time'));
+
+-- Each edge of a window cuts off a part of a step; `cut_share` is five standard deviations of that.
 CREATE TABLE facts AS
-SELECT count(*) AS baseline_count, min(steps / scale) AS base_steps, (SELECT steps FROM runs WHERE run = 0) AS new_steps,
+SELECT count(*) AS baseline_count, (SELECT ifnull(max(2 * sqrt(cuts) / steps), 0) FROM runs) AS cut_share, min(steps / scale) AS base_steps, (SELECT steps FROM runs WHERE run = 0) AS new_steps,
     min(gpu IS (SELECT gpu FROM runs WHERE run = 0)) AS has_times,
     (SELECT total(ns) FROM metrics WHERE run > 0 AND kind = 'kernel') / count(*) AS kernel_ns
 FROM runs WHERE run > 0;
@@ -67,12 +72,13 @@ SELECT *, abs(count - base_count) > count_noise AND is_comparable AS has_new_cou
 FROM (
     SELECT n.*, b.*, max(2 * count_spread, min(0.4, 0.5 * base_count + 2.5 / min(base_steps, new_steps))
             + 1.5 * base_count * abs(1 / base_steps - 1 / new_steps)) -- What lies between steps is there once less.
-            AS count_noise,
+            + cut_share * max(count, base_count) + iif(cut_share > 0 AND kind = 'range', count + base_count, 0) AS count_noise,
         events != base_events OR abs(new_steps - base_steps) < 0.01
             OR (min(count, base_count) > 0.9 AND abs(count - round(count)) + abs(base_count - round(base_count)) < 0.01)
             AS is_comparable,
         iif(baseline_count < 5, 2, 1.5) * ns_spread AS learned_ns,
-        iif(baseline_count < 3, 1, 0.5) * (0.02 * base_ns + 600 * base_count + 0.1 * base_ns / max(base_events, 1)) AS gpu_noise_ns,
+        iif(baseline_count < 3, 1, 0.5) * (0.02 * base_ns + 600 * base_count + 0.1 * base_ns / max(base_events, 1))
+            + iif(kind = 'sum' OR is_renamed OR was_renamed, cut_share * base_ns, 0) AS gpu_noise_ns,
         iif(baseline_count < 3, 1.0, 0.15) AS host_noise, f.*
     FROM item_runs n JOIN (
         SELECT kind AS base_kind, item AS base_item, max(is_renamed) AS was_renamed, avg(events) AS base_events,
@@ -87,7 +93,7 @@ FROM (
 CREATE TABLE rises AS
 SELECT item AS what, has_new_count AND count - base_count > 0.4 AND (item != 'kernel' OR count > 1.003 * base_count) AS count_rose,
     has_times AND ns - base_ns > max(learned_ns, 0.01 * base_ns + gpu_noise_ns / 2) AS time_rose,
-    is_comparable AND bytes - base_bytes > max(2 * bytes_spread, 0.1 * base_bytes, 65536) AS bytes_rose
+    is_comparable AND bytes - base_bytes > max(2 * bytes_spread, (0.1 + cut_share) * base_bytes, 65536) AS bytes_rose
 FROM items WHERE kind = 'sum';
 
 -- A change is real if it is beyond its noise, and is a fault if it also matters.

@@ -26,7 +26,8 @@ SELECT coalesce((SELECT avg(step_count) FROM steady_starts), (
 
 CREATE TEMP VIEW gpu_step AS
 SELECT busy_ns, max(busy_ns, ifnull((SELECT avg(period_ns) FROM steady_starts), span_ns)) AS step_ns
-FROM (SELECT avg(busy_ns) / step_count AS busy_ns, max(span_ns) / step_count AS span_ns FROM steady_gpus, steps);
+FROM (SELECT avg(busy_ns) / step_count AS busy_ns, max(span_ns) / step_count AS span_ns FROM steady_gpus, steps)
+WHERE EXISTS (SELECT 1 FROM steady_starts) OR NOT EXISTS (SELECT 1 FROM pauses);
 
 -- After warm-up and while kernels ran: an idle GPU lowers its clock. A reason counts if it is in a
 -- quarter of the samples.
@@ -68,6 +69,7 @@ SELECT '[' || char(10) || group_concat(line, ',' || char(10)) || char(10) || ']'
         'driver', (SELECT max(driver_version) FROM cuda_starts),
         'sm_mhz', sm_mhz, 'memory_mhz', memory_mhz, 'watts', watts, 'celsius', celsius, 'throttled', throttled,
         'left_out_percent', (SELECT CAST(round(100.0 * sum(left_out_ns) / sum(left_out_ns + busy_ns)) AS INTEGER) FROM steady_gpus),
+        'cuts', (SELECT nullif(CAST(round(cut_count) AS INTEGER), 0) FROM cuts),
         'lacks_calls', iif(EXISTS (SELECT 1 FROM api_events), NULL, 1),
         'losses', (SELECT group_concat(DISTINCT cause) FROM losses))) AS line
     FROM steps, clocks_seen

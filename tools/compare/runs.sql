@@ -3,7 +3,7 @@
 CREATE TABLE runs (
     run INTEGER PRIMARY KEY, path TEXT, steps REAL, step_range TEXT, gpu TEXT, driver INTEGER,
     left_out_percent INTEGER, losses TEXT, lacks_calls INTEGER, scale REAL DEFAULT 1,
-    sm_mhz INTEGER, memory_mhz INTEGER, watts INTEGER, celsius INTEGER, throttled TEXT
+    sm_mhz INTEGER, memory_mhz INTEGER, watts INTEGER, celsius INTEGER, throttled TEXT, cuts INTEGER
 );
 CREATE TABLE metrics (
     run INTEGER, kind TEXT, name TEXT, events INTEGER, ns REAL, bytes REAL, shape TEXT, registers INTEGER,
@@ -19,7 +19,8 @@ CREATE TRIGGER add_profile INSTEAD OF INSERT ON profiles BEGIN
     SELECT new.run, new.path, json_extract(value, '$.steps'), json_extract(value, '$.step_range'), json_extract(value, '$.gpu'),
         json_extract(value, '$.driver'), json_extract(value, '$.left_out_percent'), json_extract(value, '$.losses'),
         json_extract(value, '$.lacks_calls'), 1, json_extract(value, '$.sm_mhz'), json_extract(value, '$.memory_mhz'),
-        json_extract(value, '$.watts'), json_extract(value, '$.celsius'), json_extract(value, '$.throttled')
+        json_extract(value, '$.watts'), json_extract(value, '$.celsius'), json_extract(value, '$.throttled'),
+        json_extract(value, '$.cuts')
     FROM json_each(new.json) WHERE key = 0;
     INSERT INTO metrics
     SELECT new.run, json_extract(value, '$.kind'), json_extract(value, '$.name'), json_extract(value, '$.events'),

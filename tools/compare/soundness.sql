@@ -8,6 +8,8 @@ UNION ALL
 SELECT 'fail', 'trace', path, 'has no GPU work' FROM runs
 WHERE run NOT IN (SELECT run FROM metrics WHERE kind IN ('kernel', 'collective', 'copy', 'memset'))
 UNION ALL
+SELECT 'note', 'trace', path, printf('was traced in windows, whose %d edges add to the noise of counts and sums', cuts) FROM runs WHERE cuts
+UNION ALL
 SELECT 'note', 'trace', path, 'has no API calls, so its syncs and allocations are unknown' FROM runs WHERE lacks_calls
 UNION ALL
 SELECT 'note', 'trace', path, 'has no memory events, so peak memory is not compared' FROM runs

@@ -17,7 +17,13 @@ WHERE start_ns BETWEEN first_ns AND last_ns
     AND api_events.rowid % (1 + (SELECT max(rowid) FROM api_events) / 10000) = 0 -- A sample will do.
 GROUP BY process_id;
 
-DELETE FROM steady_starts WHERE NOT EXISTS (SELECT 1 FROM step_calls) OR (
+-- Where a window's edge can fall inside a step, work and ranges no longer add up.
+CREATE TEMP TABLE cuts AS
+SELECT total((start_ns > (SELECT start_ns FROM process_starts WHERE process_id = p.process_id)) + (end_ns IS NOT NULL))
+    / max(count(DISTINCT process_id), 1) AS cut_count
+FROM pauses p WHERE reason != 'capture_range' AND process_id IN (SELECT process_id FROM cuda_starts);
+
+DELETE FROM steady_starts WHERE (SELECT cut_count > 0 FROM cuts) OR NOT EXISTS (SELECT 1 FROM step_calls) OR (
     SELECT avg(ifnull(correlation_id BETWEEN first_id AND last_id, 0)) < 0.5
     FROM kernel_events e LEFT JOIN step_calls USING (process_id)
     WHERE e.rowid % (1 + (SELECT max(rowid) FROM kernel_events) / 10000) = 0

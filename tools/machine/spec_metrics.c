@@ -42,14 +42,10 @@ static uint64_t value_of(const struct metric *metric, struct spec spec, size_t d
     }
 }
 
-// Control characters become \xNN first, so only the backslash and the quote are left to escape.
 static void print_label(const char *name, const char *text, FILE *out) {
-    char *safe = text_for_terminal(text);
-    fprintf(out, "%s=\"", name);
-    for (const char *at = safe; *at; at++)
-        fprintf(out, "%s%c", strchr("\\\"", *at) ? "\\" : "", *at);
-    fputs("\",", out);
-    free(safe);
+    char *value = text_for_prometheus(text);
+    fprintf(out, "%s=\"%s\",", name, value);
+    free(value);
 }
 
 void spec_metrics_print(struct spec spec, const struct spec_owner *owner, FILE *out) {

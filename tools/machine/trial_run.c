@@ -1,10 +1,11 @@
 #include "trial_run.h"
 
 #include "findings.h"
-#include "gputap/options.h"
+#include "gputap/window_options.h"
 #include "output_pattern.h"
 #include "spool_listing.h"
 #include "trace.h"
+#include "trace_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,7 +43,12 @@ static bool record(struct files *files) {
     char *words[] = {
         self, "record",    "--quiet",       "-o",           trace,           "--spool", spool, "--",
         self, "calibrate", "--test=launch", "--launches=1", "--memory=1MiB", NULL};
-    unsetenv(OWN_SPEC_VARIABLE); // A check leaves nothing behind.
+    // A check leaves nothing behind, and traces all of its run.
+    unsetenv(OWN_SPEC_VARIABLE);
+    unsetenv(CHOICES[OPTION_START_LATER].variable);
+    unsetenv(CHOICES[OPTION_CAPTURE_RANGE].variable);
+    for (enum window_option option = 0; option < WINDOW_OPTION_COUNT; option++)
+        unsetenv(WINDOW_VARIABLES[option].name);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
@@ -114,9 +120,7 @@ static void check_kernels(sqlite3 *trace) {
 
 void trial_run_check(void) {
     struct files files;
-    const char *temporary = getenv("TMPDIR");
-    snprintf(files.folder, sizeof files.folder, "%s/gputap-XXXXXX",
-             temporary && *temporary ? temporary : P_tmpdir);
+    snprintf(files.folder, sizeof files.folder, "%s/gputap-XXXXXX", trace_file_temporary_folder());
     if (!mkdtemp(files.folder)) {
         findings_add(FINDING_FAIL, "trace", "set TMPDIR to a directory that you can write to",
                      "cannot make %s: %s", files.folder, strerror(errno));

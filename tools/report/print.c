@@ -63,9 +63,18 @@ static bool print_rows(sqlite3 *database, const struct report_request *request, 
     enum numbers numbers = report->is_of_nsys ? NUMBERS_AS_NSYS
                            : is_table         ? NUMBERS_WITH_UNITS
                                               : NUMBERS_EXACT;
-    if (request->ceilings && !ceilings_add(database, request->ceilings))
+    int64_t is_sampled = 0;
+    if ((request->ceilings && !ceilings_add(database, request->ceilings)) ||
+        (report->has_totals &&
+         !sql_value(database, &is_sampled,
+                    "SELECT EXISTS (SELECT 1 FROM pauses WHERE reason = 'sampling')")))
         return false;
-    return render_and_finish(sql_prepare_format(database, "SELECT * FROM report_%s%s", report->name,
+    static const char ESTIMATES[] =
+        "CAST(total_ns * (SELECT estimate_factor FROM coverage) AS INTEGER) AS estimated_total_ns,"
+        " CAST(round(count * (SELECT estimate_factor FROM coverage)) AS INTEGER) AS "
+        "estimated_count,";
+    return render_and_finish(sql_prepare_format(database, "SELECT %s * FROM report_%s%s",
+                                                is_sampled ? ESTIMATES : "", report->name,
                                                 request->ceilings ? "_with_ceilings" : ""),
                              request->format, numbers, out);
 }

@@ -13,6 +13,7 @@ struct report {
     const char *scripts[2]; // Run after the analysis. They make the view report_NAME.
     bool is_of_nsys;
     bool takes_name_forms; // :base and :mangled
+    bool has_totals;       // total_ns and count, of which a sampled trace also gets estimates.
 };
 
 // Returns NULL if there is none of that name, in any case.

@@ -1,3 +1,4 @@
+#include "coverage.h"
 #include "screens.h"
 
 #include "sql.h"
@@ -54,7 +55,12 @@ static bool print_title(const struct screen *screen, const char *path) {
         print_line(screen, false, "%s: %s%s process%s, %s", path, sql_column_text(row, 2),
                    count_at(row, 0).text, sqlite3_column_int64(row, 0) == 1 ? "" : "es",
                    time_at(row, 1).text);
-    return sql_finish(row);
+    char *coverage = sql_finish(row) ? coverage_describe(screen->database) : NULL;
+    bool ok = coverage;
+    if (ok && *coverage)
+        print_line(screen, false, "It %s.", coverage);
+    sqlite3_free(coverage);
+    return ok;
 }
 
 static bool print_gpus(const struct screen *screen) {

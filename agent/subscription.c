@@ -1,6 +1,7 @@
-#include "inventory_hooks.h"
+#include "subscription.h"
 
 #include "api_calls.h"
+#include "capture.h"
 #include "cupti_library.h"
 #include "gputap/hash.h"
 #include "posted_records.h"
@@ -107,6 +108,24 @@ static void forget_kernels(const struct cupti_call *call) {
         atomic_store_explicit(&known_kernels[i], 0, memory_order_relaxed);
 }
 
+static void begin_capture(const struct cupti_call *call) {
+    (void)call;
+    capture_begin((struct capture_key){0});
+}
+
+static void end_capture(const struct cupti_call *call) {
+    (void)call;
+    capture_end((struct capture_key){0});
+}
+
+static bool wants_inventory(void) {
+    return settings.choices[OPTION_INVENTORY] == INVENTORY_ON;
+}
+
+static bool wants_profiler_calls(void) {
+    return settings.choices[OPTION_CAPTURE_RANGE] == CAPTURE_PROFILER_API;
+}
+
 static call_hook *find_hook(const char *symbol) {
     static const struct {
         const char *pattern;
@@ -119,7 +138,9 @@ static call_hook *find_hook(const char *symbol) {
         {"cuLibraryGetKernel", note_kernel},
         {"cu@(Module|Library)Unload", forget_kernels},
     };
-    for (size_t i = 0; i < COUNT_OF(HOOKS); i++)
+    if (wants_profiler_calls() && fnmatch("cuProfilerSt@(art|op)", symbol, FNM_EXTMATCH) == 0)
+        return strstr(symbol, "Start") ? begin_capture : end_capture;
+    for (size_t i = 0; wants_inventory() && i < COUNT_OF(HOOKS); i++)
         if (fnmatch(HOOKS[i].pattern, symbol, FNM_EXTMATCH) == 0)
             return HOOKS[i].hook;
     return NULL;
@@ -146,8 +167,8 @@ static int hook_calls(void *handle) {
     return result;
 }
 
-void inventory_hooks_start(void) {
-    if (settings.choices[OPTION_INVENTORY] == INVENTORY_OFF)
+void subscription_start(void) {
+    if (!wants_inventory() && !wants_profiler_calls())
         return;
     void *library = dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD), *handle;
     if (!library || driver_bind(library, &driver))
@@ -157,16 +178,19 @@ void inventory_hooks_start(void) {
         subscription = handle;
         result = hook_calls(handle);
     }
-    if (result == CUPTI_OK || result == CUPTI_HAS_SUBSCRIBER) // The place is the app's to take.
+    // The place is the app's to take, unless it is waiting for a window.
+    if (result == CUPTI_OK || (result == CUPTI_HAS_SUBSCRIBER && !wants_profiler_calls()))
         return;
     char detail[128];
-    snprintf(detail, sizeof detail, "the inventory: %s", cupti_result_name(result));
+    snprintf(detail, sizeof detail, "%s: %s",
+             wants_profiler_calls() ? "cudaProfilerStart" : "the inventory",
+             cupti_result_name(result));
     posted_records_add(RECORD_LOSS,
                        &(struct loss_record){clock_now_ns(), LOSS_KIND_UNAVAILABLE, RECORD_NULL,
                                              loose_text(detail), RECORD_NULL});
 }
 
-void inventory_hooks_stop(void) {
+void subscription_stop(void) {
     void *handle = atomic_exchange(&subscription, NULL);
     if (handle)
         cupti.unsubscribe(handle);

@@ -1,15 +1,16 @@
-// Describes devices, contexts and kernels as the app gets its handles to them.
+// Describes devices, contexts and kernels as the app gets its handles to them, and hears of
+// cudaProfilerStart and Stop.
 //
 // Only CUPTI's one subscriber sees those handles. The driver is asked on the app's thread, as the
 // call that gave the handle returns: then the handle is valid, and the driver holds no lock. No
 // launch is hooked.
-#ifndef AGENT_INVENTORY_HOOKS_H
-#define AGENT_INVENTORY_HOOKS_H
+#ifndef AGENT_SUBSCRIPTION_H
+#define AGENT_SUBSCRIPTION_H
 
 // Once, on the thread that starts CUDA, after CUPTI has started.
-void inventory_hooks_start(void);
+void subscription_start(void);
 
 // Leaves the subscription to another client, for good. Any thread.
-void inventory_hooks_stop(void);
+void subscription_stop(void);
 
 #endif

@@ -1,0 +1,170 @@
+#include "windows.h"
+
+#include "activity.h"
+#include "gputap/hash.h"
+#include "posted_records.h"
+#include "settings.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/param.h>
+
+// Long enough for several steps of most loops, and for the switch to cost little beside it.
+#define SAMPLE_NS (100 * MILLISECOND_NS)
+
+// More than pass before the worker has seen the events around them.
+enum { REMEMBERED_PAUSES = 4096 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct wishes {
+    bool is_started, is_outside_capture, is_disk_low;
+    int64_t from_ns, until_ns;
+    int64_t wall_offset_ns;
+} wishes;
+static _Atomic enum pause_reason reason;
+static int64_t reason_since_ns;
+
+// A lock apart, since a switch holds the other for milliseconds.
+static pthread_mutex_t history_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct period { int64_t start_ns, end_ns; } history[REMEMBERED_PAUSES];
+static _Atomic size_t pause_count;
+
+// One window in each slot, at a place that its number alone decides: no loop can keep step with
+// that, and all processes of a job agree, as far as their wall clocks do.
+static bool is_in_sample(int64_t now_ns, int64_t *next_ns) {
+    int64_t slot_ns = SAMPLE_NS * 1000000 / settings.windows.share_ppm;
+    int64_t slot = (now_ns + wishes.wall_offset_ns) / slot_ns;
+    int64_t into_slot_ns = (now_ns + wishes.wall_offset_ns) % slot_ns;
+    // A window that passes the slot's end goes on at its start, so that every moment is as likely.
+    int64_t place_ns = (int64_t)(XXH3_64bits(&slot, sizeof slot) % (uint64_t)slot_ns);
+    int64_t past_ns = (into_slot_ns - place_ns + slot_ns) % slot_ns;
+    bool is_inside = past_ns < SAMPLE_NS;
+    *next_ns = MIN(*next_ns, now_ns + MIN((is_inside ? SAMPLE_NS : slot_ns) - past_ns,
+                                          slot_ns - into_slot_ns));
+    return is_inside;
+}
+
+static enum pause_reason decide(int64_t now_ns, int64_t *next_ns) {
+    *next_ns = now_ns < wishes.from_ns    ? wishes.from_ns
+               : now_ns < wishes.until_ns ? wishes.until_ns
+                                          : INT64_MAX;
+    if (wishes.is_disk_low)
+        return PAUSE_DISK_LOW;
+    if (!wishes.is_started)
+        return PAUSE_STOPPED;
+    if (now_ns < wishes.from_ns || now_ns >= wishes.until_ns)
+        return now_ns < wishes.from_ns ? PAUSE_DELAY : PAUSE_DURATION;
+    if (wishes.is_outside_capture)
+        return PAUSE_CAPTURE;
+    return settings.windows.share_ppm && !is_in_sample(now_ns, next_ns) ? PAUSE_SAMPLING
+                                                                        : PAUSE_NONE;
+}
+
+static void write_pause(int64_t until_ns) {
+    if (reason != PAUSE_NONE)
+        posted_records_add(RECORD_PAUSE, &(struct pause_record){reason_since_ns, until_ns, reason});
+}
+
+static void change_reason(enum pause_reason next, int64_t time_ns) {
+    pthread_mutex_lock(&history_lock);
+    if (reason == PAUSE_NONE)
+        history[pause_count++ % REMEMBERED_PAUSES] = (struct period){time_ns, INT64_MAX};
+    else if (next == PAUSE_NONE)
+        history[(pause_count - 1) % REMEMBERED_PAUSES].end_ns = time_ns;
+    pthread_mutex_unlock(&history_lock);
+    write_pause(time_ns);
+    reason = next;
+    reason_since_ns = time_ns;
+    write_pause(RECORD_NULL);
+}
+
+// Needs `lock`. A switch takes time. Where the program waits for it, that time counts as traced, so
+// that its range lies wholly in the window; otherwise it counts as paused, since work may be
+// missed.
+static int64_t settle(bool program_waits) {
+    int64_t before_ns = clock_now_ns(), next_ns;
+    enum pause_reason next = decide(before_ns, &next_ns);
+    if (next == reason)
+        return next_ns;
+    bool pauses = next != PAUSE_NONE;
+    activity_set_paused(pauses);
+    change_reason(next, pauses == program_waits ? clock_now_ns() : before_ns);
+    return next_ns;
+}
+
+void windows_init(int64_t start_ns) {
+    const struct window_options *options = &settings.windows;
+    pthread_mutex_init(&lock, NULL); // After a fork.
+    pthread_mutex_init(&history_lock, NULL);
+    int64_t offset_ns = clock_read_ns(CLOCK_REALTIME) - clock_now_ns(), next_ns;
+    int64_t from_ns =
+        options->delay_ns + (options->job_start_unix_ns
+                                 ? MIN(options->job_start_unix_ns - offset_ns, start_ns)
+                                 : start_ns);
+    wishes = (struct wishes){
+        settings.choices[OPTION_START_LATER] == START_LATER_OFF,
+        settings.choices[OPTION_CAPTURE_RANGE] != CAPTURE_NONE, .from_ns = from_ns,
+        .until_ns = options->duration_ns ? from_ns + options->duration_ns : INT64_MAX,
+        .wall_offset_ns = offset_ns};
+    reason = PAUSE_NONE;
+    pause_count = 0;
+    enum pause_reason first = decide(start_ns, &next_ns);
+    activity_set_paused(first != PAUSE_NONE);
+    if (first != PAUSE_NONE)
+        change_reason(first, start_ns);
+}
+
+void windows_set_capture(bool is_open) {
+    int saved_errno = errno;
+    pthread_mutex_lock(&lock);
+    wishes.is_outside_capture = !is_open;
+    settle(true);
+    pthread_mutex_unlock(&lock);
+    errno = saved_errno;
+}
+
+void windows_set_command(bool is_started) {
+    pthread_mutex_lock(&lock);
+    wishes.is_started = is_started;
+    if (is_started) {
+        wishes.from_ns = INT64_MIN;
+        wishes.until_ns = INT64_MAX;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void windows_set_disk_low(bool is_low) {
+    pthread_mutex_lock(&lock);
+    wishes.is_disk_low = is_low;
+    pthread_mutex_unlock(&lock);
+}
+
+int64_t windows_update(void) {
+    pthread_mutex_lock(&lock);
+    int64_t next_ns = settle(false);
+    pthread_mutex_unlock(&lock);
+    return next_ns;
+}
+
+void windows_repeat_pause(void) {
+    pthread_mutex_lock(&lock);
+    write_pause(RECORD_NULL);
+    pthread_mutex_unlock(&lock);
+}
+
+enum pause_reason windows_pause_reason(void) {
+    return reason;
+}
+
+bool windows_hide(int64_t start_ns, int64_t end_ns) {
+    if (pause_count == 0)
+        return false;
+    pthread_mutex_lock(&history_lock);
+    size_t after = pause_count, oldest = after > REMEMBERED_PAUSES ? after - REMEMBERED_PAUSES : 0;
+    while (after > oldest && history[(after - 1) % REMEMBERED_PAUSES].start_ns > start_ns)
+        after--;
+    bool hides = after > oldest && end_ns < history[(after - 1) % REMEMBERED_PAUSES].end_ns;
+    pthread_mutex_unlock(&history_lock);
+    return hides;
+}

@@ -1,0 +1,31 @@
+// Decides when work is traced, switches CUPTI to match, and records each pause.
+#ifndef AGENT_WINDOWS_H
+#define AGENT_WINDOWS_H
+
+#include "spool.h"
+
+// For each session, before its worker starts.
+void windows_init(int64_t start_ns);
+
+// The program opens or closes a window. Its next call already falls under that. Any thread.
+void windows_set_capture(bool is_open);
+
+// Whether all of that time lies in one pause. Any thread.
+bool windows_hide(int64_t start_ns, int64_t end_ns);
+
+// PAUSE_NONE while tracing. Any thread.
+enum pause_reason windows_pause_reason(void);
+
+// The rest is for the worker thread.
+
+// What `ctl` asked for last. Starting also ends a delay, and lifts a duration.
+void windows_set_command(bool is_started);
+void windows_set_disk_low(bool is_low);
+
+// Returns when it wants to be called again.
+int64_t windows_update(void);
+
+// For a new segment, which has to know of a pause that began before it.
+void windows_repeat_pause(void);
+
+#endif

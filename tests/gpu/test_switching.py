@@ -1,0 +1,82 @@
+"""Windows, sampling and snapshots, where CUPTI's own behaviour matters."""
+
+import json
+import subprocess
+import time
+
+import pytest
+
+from harness import start_gputap
+from support import BUILD, Trace, gputap, record
+
+WINDOWS = BUILD / "tests/gpu/windows"
+WITH_CALLS = (
+    "select k.name, count(k.duration_ns) from kernels k"
+    " join api_calls using (process_id, correlation_id) group by 1"
+)
+LONGEST_NODE = "select max(duration_ns) from kernels where name = 'node'"
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    def scenario(words, *options):
+        trace = record(tmp_path / "trace.db", WINDOWS, *words.split(), options=options)
+        print(trace.result.stdout, trace.result.stderr)
+        return trace
+
+    return scenario
+
+
+def test_work_that_was_queued_in_a_window_is_traced(scenario):
+    trace = scenario("profiler", "-c", "cudaProfilerApi", "--capture-range-end=repeat")
+    assert (trace.mapping(WITH_CALLS), trace.losses()) == ({"inside": 400, "lasting": 2}, {})
+    assert trace.value("select count(*) from kernels") == 402
+    assert trace.value("select count(*) from allocations where bytes = 1 << 20") == 1
+
+
+def test_steps_100_to_110(scenario):
+    trace = scenario("steps", "-p", "step *", "--occurrences=100-110")
+    assert (trace.mapping(WITH_CALLS), trace.losses()) == ({"inside": 110, "node": 220}, {})
+    assert trace.table("step_list", "name work_count") == [
+        (f"step {n}", 32) for n in range(100, 111)
+    ]
+    assert trace.value(LONGEST_NODE) < 1e6
+    assert trace.value("select count(*) from kernel_attributes where ptx_version is null") == 0
+
+
+def test_a_thousand_switches(scenario):
+    trace = scenario("switch", "-p", "switch", "--capture-range-end=repeat")
+    print(trace.rows("select count(*), avg(duration_ns) from windows"))
+    assert (trace.mapping(WITH_CALLS)["inside"], trace.losses()) == (1000, {})
+    resident_kib = [int(line.split()[0]) for line in trace.result.stdout.splitlines()]
+    assert resident_kib[-1] < max(resident_kib[:5]) + 16 * 1024
+
+
+def test_sampling(scenario):
+    trace = scenario("serve 4", "--share=20%")
+    counts = trace.mapping(WITH_CALLS)
+    assert (counts["inside"] / counts["lasting"], trace.losses()) == (
+        pytest.approx(100, rel=0.2),
+        {},
+    )
+    assert trace.value(LONGEST_NODE) < 5e6
+    assert trace.value("select traced_percent from coverage") == pytest.approx(20, abs=7)
+
+
+def test_a_server_is_started_watched_and_snapshot(tmp_path):
+    path, spool = tmp_path / "trace.db", tmp_path / "spool"
+    options = "-o", path, "--spool", spool, "--start-later", "--max-age=1"
+    job = start_gputap("record", *options, WINDOWS, "serve", 5, stdout=subprocess.PIPE)
+    job.stdout.readline()
+    gputap("ctl", "start", spool)
+    time.sleep(2.5)
+    (status,) = json.loads(gputap("ctl", "status", spool, "--format=json").stdout)
+    assert (status["state"], status["losses"]) == ("tracing", None)
+    assert "lasting" in gputap("top", spool, "--once").stdout
+    gputap("ctl", "snapshot", spool, "-o", tmp_path / "snapshot.db")
+    assert job.wait() == 0
+    for trace in Trace(path), Trace(tmp_path / "snapshot.db"):
+        assert trace.mapping(WITH_CALLS).keys() == {"inside", "lasting", "node"}
+        assert trace.value("select count(*) from ranges where name = 'serving'") == 1
+        assert trace.table("memory", "peak_bytes")[0][0] >= 1 << 20
+        assert trace.losses().keys() <= {"unfinished"}
