@@ -2,6 +2,7 @@
 
 #include "activity_buffers.h"
 #include "activity_kinds.h"
+#include "correlations.h"
 #include "cupti_library.h"
 #include "losses.h"
 #include "notice.h"
@@ -14,6 +15,8 @@
 #include <unistd.h>
 
 #define UNIFIED_MEMORY_PATIENCE_NS (30 * SECOND_NS)
+// For launches that were under way at a window's end to make their records.
+#define LINGER_NS (10 * MILLISECOND_NS)
 
 enum state {
     STATE_OFF,
@@ -31,7 +34,10 @@ static struct refusals refusals;
 // Held around a flush, so that none of ours reaches another client.
 static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic int flush_error;
-static bool wants_pause; // Needs the lock too.
+
+// These need the lock too.
+static int64_t pause_wanted_ns = INT64_MAX;
+static enum { KINDS_ON, KINDS_JUST_OFF, KINDS_OFF } kinds;
 
 // The worker's own.
 static enum state reported_state;
@@ -48,27 +54,34 @@ static enum state start_tracing(void) {
 }
 
 // Needs `flush_lock`.
-static void apply_pause(void) {
-    int result = activity_kinds_pause(wants_pause);
+static void switch_kinds(bool are_on) {
+    int result = activity_kinds_pause(!are_on);
     if (result != CUPTI_OK)
         flush_error = result;
+    kinds = are_on ? KINDS_ON : KINDS_JUST_OFF;
 }
 
 static void begin(enum state first) {
     pthread_mutex_lock(&flush_lock);
-    if (first == STATE_TRACING && wants_pause)
-        apply_pause();
+    kinds = KINDS_ON;
+    if (first == STATE_TRACING && pause_wanted_ns != INT64_MAX)
+        switch_kinds(false);
     state = first;
     pthread_mutex_unlock(&flush_lock);
 }
 
 void activity_set_paused(bool is_paused) {
     pthread_mutex_lock(&flush_lock);
-    bool changes = wants_pause != is_paused;
-    wants_pause = is_paused;
-    if (changes && state == STATE_TRACING)
-        apply_pause();
+    pause_wanted_ns = is_paused ? clock_now_ns() : INT64_MAX;
+    if (!is_paused && kinds != KINDS_ON && state == STATE_TRACING)
+        switch_kinds(true);
     pthread_mutex_unlock(&flush_lock);
+}
+
+int64_t activity_latest_correlation(void) {
+    if (activity_has_cupti())
+        activity_buffers_visit_new(translate_note_correlation);
+    return correlation_latest();
 }
 
 void activity_start(void) {
@@ -205,18 +218,30 @@ static bool begin_flushing(void) {
     return state == STATE_TRACING;
 }
 
-static void flush_if_tracing(bool is_forced) {
+// A graph launch that is incomplete when kernels are switched off gets a wrong end. So they stay on
+// until the window's work is complete. What was launched meanwhile is hidden, and is forced out a
+// tick later, as a launch that raced with the switch may never complete.
+static void flush_and_wind_down(void) {
     if (!begin_flushing())
         return;
-    flush(is_forced);
+    bool has_lingered = clock_now_ns() - LINGER_NS >= pause_wanted_ns;
+    flush(kinds == KINDS_JUST_OFF && activity_kinds_can_pause_work());
+    if (kinds == KINDS_OFF && activity_kinds_can_pause_work())
+        correlation_expect_gap();
+    if (kinds == KINDS_JUST_OFF)
+        kinds = KINDS_OFF;
+    else if (kinds == KINDS_ON && has_lingered && !activity_reader_awaits_work())
+        switch_kinds(false);
     pthread_mutex_unlock(&flush_lock);
 }
 
 void activity_tick(struct activity_reader *reader) {
-    flush_if_tracing(false);
+    flush_and_wind_down();
     activity_drain(reader);
-    if (activity_has_cupti() && activity_reader_salvage(reader))
-        flush_if_tracing(true); // Its buffers wake the worker, which then drains them.
+    if (activity_has_cupti() && activity_reader_salvage(reader) && begin_flushing()) {
+        flush(true); // Its buffers wake the worker, which then drains them.
+        pthread_mutex_unlock(&flush_lock);
+    }
 }
 
 void activity_finish(struct activity_reader *reader, int64_t grace_ns) {

@@ -19,7 +19,7 @@ static struct block_pool pool =
 
 // CUPTI holds a lock of its own around our callbacks: never call it while holding this one.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct activity_buffer *lent, *received;
+static struct activity_buffer *lent, *received, *taken;
 static size_t received_count, backlog_bytes;
 static atomic_bool is_flush_forced;
 
@@ -86,6 +86,24 @@ bool activity_buffers_any_lent_before(int64_t time_ns) {
     return any;
 }
 
+static void visit_buffer(struct activity_buffer *buffer, void (*visit)(const uint32_t *record)) {
+    for (size_t bytes; (bytes = activity_buffer_record_bytes(buffer, buffer->visited_bytes,
+                                                             ACTIVITY_RECORDS_BYTES));
+         buffer->visited_bytes += bytes)
+        visit((const uint32_t *)(buffer->records + buffer->visited_bytes));
+}
+
+void activity_buffers_visit_new(void (*visit)(const uint32_t *record)) {
+    pthread_mutex_lock(&lock);
+    if (taken)
+        visit_buffer(taken, visit);
+    for (struct activity_buffer *buffer = received; buffer; buffer = buffer->next)
+        visit_buffer(buffer, visit);
+    for (struct activity_buffer *buffer = lent; buffer; buffer = buffer->next)
+        visit_buffer(buffer, visit);
+    pthread_mutex_unlock(&lock);
+}
+
 size_t activity_buffer_record_bytes(const struct activity_buffer *buffer, size_t offset,
                                     size_t limit) {
     if (offset + sizeof(uint32_t) > limit)
@@ -96,7 +114,7 @@ size_t activity_buffer_record_bytes(const struct activity_buffer *buffer, size_t
 
 struct activity_buffer *activity_buffers_take(void) {
     pthread_mutex_lock(&lock);
-    struct activity_buffer *buffer = received;
+    struct activity_buffer *buffer = taken = received;
     if (buffer) {
         DL_DELETE(received, buffer);
         received_count--;
@@ -115,6 +133,10 @@ size_t activity_buffers_waiting(void) {
 
 // Clearing here spares the app's thread CUPTI's own clearing of the whole buffer.
 void activity_buffers_recycle(struct activity_buffer *buffer) {
+    pthread_mutex_lock(&lock);
+    if (taken == buffer)
+        taken = NULL;
+    pthread_mutex_unlock(&lock);
     free(buffer->progress.pending);
     memset(buffer, 0, sizeof *buffer + buffer->valid_bytes);
     block_pool_give(&pool, buffer);

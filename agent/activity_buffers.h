@@ -24,6 +24,7 @@ struct activity_buffer {
     bool is_watched;
     bool was_forced;    // Then its GPU work may be unfinished.
     size_t valid_bytes; // Known once it is back.
+    size_t visited_bytes;
     struct buffer_progress progress;
     _Alignas(64) uint8_t records[];
 };
@@ -42,6 +43,9 @@ bool activity_buffers_receive_own(const uint8_t *records, size_t valid_bytes);
 void activity_buffers_set_forcing(bool is_forcing);
 
 bool activity_buffers_any_lent_before(int64_t time_ns);
+
+// Calls `visit`, under a lock, for each record that is neither recycled nor visited before.
+void activity_buffers_visit_new(void (*visit)(const uint32_t *record));
 
 // Returns the size of the record at `offset`, or 0 if no known record lies wholly before `limit`.
 // CUPTI's own iterator would stop for good at an incomplete one.

@@ -14,13 +14,14 @@ struct kind {
     const char *what;
 };
 
-// Kernels go last, and only with all of these: replaying a graph whose copies or memsets are not
-// traced leaks CUPTI's device buffers, after which kernels vanish uncounted.
+// Only all together: replaying a graph whose copies or memsets are not traced leaks CUPTI's device
+// buffers, after which kernels vanish uncounted. Kernels go first: enabled after copies while other
+// threads launch, they vanish too.
 static const struct kind ESSENTIAL_KINDS[] = {
+    {CUPTI_KIND_KERNEL, "tracing kernels"},
     {CUPTI_KIND_MEMCPY, "tracing copies"},
     {CUPTI_KIND_PEER_MEMCPY, "tracing peer copies"},
     {CUPTI_KIND_MEMSET, "tracing memsets"},
-    {CUPTI_KIND_KERNEL, "tracing kernels"},
 };
 
 static const struct kind OTHER_KINDS[] = {
@@ -117,7 +118,7 @@ bool activity_kinds_can_pause_work(void) {
 static void disable_work(void) {
     if (settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE)
         cupti.disable(CUPTI_KIND_GRAPH);
-    for (size_t i = COUNT_OF(ESSENTIAL_KINDS); i-- > 0 && activity_kinds_can_pause_work();)
+    for (size_t i = 0; i < COUNT_OF(ESSENTIAL_KINDS) && activity_kinds_can_pause_work(); i++)
         cupti.disable(ESSENTIAL_KINDS[i].kind);
 }
 
@@ -129,10 +130,10 @@ int activity_kinds_pause(bool is_paused) {
     int result = CUPTI_OK;
     if (is_paused || !activity_kinds_can_pause_work())
         return result;
-    if (settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE)
-        result = cupti.enable(CUPTI_KIND_GRAPH);
     for (size_t i = 0; result == CUPTI_OK && i < COUNT_OF(ESSENTIAL_KINDS); i++)
         result = cupti.enable(ESSENTIAL_KINDS[i].kind);
+    if (result == CUPTI_OK && settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE)
+        result = cupti.enable(CUPTI_KIND_GRAPH);
     return result;
 }
 

@@ -13,6 +13,8 @@
 // segment.
 #define MAX_REPEATED 16
 
+static struct activity_buffer *held[ACTIVITY_MAX_BUFFERS];
+
 static const uint32_t *record_at(const struct activity_buffer *buffer, size_t offset) {
     return (const uint32_t *)(buffer->records + offset);
 }
@@ -107,7 +109,7 @@ static const uint32_t *survey_buffer(struct activity_buffer *buffer) {
 }
 
 // Each thread fills buffers of its own, so the first work launched can be in any of them.
-static struct queue_place find_head(struct activity_buffer *const *held, size_t held_count) {
+static struct queue_place find_head(size_t held_count) {
     struct queue_place head = {0}, place;
     for (size_t i = 0; i < held_count; i++) {
         const struct buffer_progress *progress = &held[i]->progress;
@@ -138,8 +140,21 @@ static void write_pending(struct activity_reader *reader, struct activity_buffer
     }
 }
 
+bool activity_reader_awaits_work(void) {
+    for (size_t i = activity_buffers_watch(held); i-- > 0;)
+        for (size_t offset = 0, bytes;
+             (bytes = activity_buffer_record_bytes(held[i], offset, ACTIVITY_RECORDS_BYTES));
+             offset += bytes) {
+            const uint32_t *record = record_at(held[i], offset);
+            if (cupti_is_incomplete(record) &&
+                translate_queue_place(record, &(struct queue_place){0}) &&
+                !translate_is_hidden_work(record))
+                return true;
+        }
+    return false;
+}
+
 bool activity_reader_salvage(struct activity_reader *reader) {
-    static struct activity_buffer *held[ACTIVITY_MAX_BUFFERS];
     size_t held_count = activity_buffers_watch(held), pending_count = 0;
     const uint32_t *oldest = NULL;
     int64_t lent_ns = 0, now_ns = clock_now_ns();
@@ -163,7 +178,7 @@ bool activity_reader_salvage(struct activity_reader *reader) {
     // While the oldest work moves on, nothing behind it in its stream can have finished. Work on
     // any other stream can, though CUPTI withholds its times.
     bool is_stalled = reader->stalled_since_ns != 0;
-    struct queue_place moving = is_stalled ? (struct queue_place){0} : find_head(held, held_count);
+    struct queue_place moving = is_stalled ? (struct queue_place){0} : find_head(held_count);
     for (size_t i = 0; i < held_count; i++)
         write_pending(reader, held[i], moving, now_ns);
     reader->repeats_pending = false;

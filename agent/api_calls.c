@@ -41,7 +41,7 @@ static bool is_default_call(const char *symbol) {
 
 // Switching a call off can take its hook from CUPTI's other kinds too, so those that make or
 // change something lasting stay on.
-static bool pauses(const char *symbol) {
+static bool is_frequent(const char *symbol) {
     static const char *const LASTING[] = {
         "Alloc",    "Malloc",  "Free",        "Register", "Unregister", "Map",         "Unmap",
         "Release",  "Pool",    "Trim",        "Ipc",      "Create",     "Destroy",     "Reset",
@@ -50,7 +50,7 @@ static bool pauses(const char *symbol) {
     for (size_t i = 0; i < COUNT_OF(LASTING); i++)
         if (strstr(symbol, LASTING[i]))
             return false;
-    return cupti.enable_driver_call && cupti.enable_runtime_call;
+    return true;
 }
 
 // Drops the CUDA version that CUPTI appends (_v7000), but not a driver call's own _v2.
@@ -80,7 +80,8 @@ static int enable_layer(enum api_layer layer, int api_option) {
                                 &symbol);
         if (!symbol)
             continue;
-        if (!wants_all && !is_default_call(symbol)) {
+        bool is_default = is_default_call(symbol);
+        if (!wants_all && !is_default) {
             // Tracing synchronisations hooks every call, at 280 ns each. This unhooks one.
             if (switch_call)
                 switch_call(callback, 0);
@@ -88,7 +89,9 @@ static int enable_layer(enum api_layer layer, int api_option) {
             if (!calls[layer][callback].symbol)
                 calls[layer][callback] = (struct api_call){
                     symbol, name_of(symbol), fnmatch("cu*Device*Reset*", symbol, 0) == 0,
-                    is_default_call(symbol), pauses(symbol)};
+                    is_default, is_frequent(symbol)};
+            if (by_name && calls[layer][callback].is_frequent)
+                switch_call(callback, 0); // Or that hook would stay in a pause.
             // One success is enough: a CUPTI newer than the driver refuses calls that it lacks.
             int call_result = by_name ? switch_call(callback, 1) : result;
             result = result == CUPTI_OK ? CUPTI_OK : call_result;
@@ -107,9 +110,9 @@ int api_calls_enable(int api_option) {
 
 void api_calls_pause(bool is_paused) {
     for (uint32_t callback = 1; callback < API_CALLBACK_LIMIT; callback++) {
-        if (calls[API_LAYER_RUNTIME][callback].pauses)
+        if (calls[API_LAYER_RUNTIME][callback].is_frequent && cupti.enable_runtime_call)
             cupti.enable_runtime_call(callback, !is_paused);
-        if (calls[API_LAYER_DRIVER][callback].pauses)
+        if (calls[API_LAYER_DRIVER][callback].is_frequent && cupti.enable_driver_call)
             cupti.enable_driver_call(callback, !is_paused);
     }
 }

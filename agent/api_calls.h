@@ -10,7 +10,8 @@ enum { API_CALLBACK_LIMIT = 2048 }; // CUPTI 13.2 has 846 driver calls.
 struct api_call {
     const char *symbol; // As CUPTI has it: cudaLaunchKernel_v7000.
     const char *name;   // cudaLaunchKernel
-    bool resets_device, is_default, pauses;
+    bool resets_device, is_default;
+    bool is_frequent; // It makes nothing lasting, and so is switched off in a pause.
 };
 
 // Turns on the calls that `api_option` asks for. Call it after enabling the other kinds. Returns a

@@ -11,35 +11,33 @@
 
 struct cupti_library cupti;
 
-static const struct symbol {
-    const char *name;
-    void *slot;
-    bool optional;
-} SYMBOLS[] = {
-    {"cuptiGetVersion", &cupti.get_version, false},
-    {"cuptiGetResultString", &cupti.get_result_string, false},
-    {"cuptiGetCallbackName", &cupti.get_callback_name, false},
-    {"cuptiGetContextId", &cupti.get_context_id, false},
-    {"cuptiGetStreamIdEx", &cupti.get_stream_id, false},
-    {"cuptiSetThreadIdType", &cupti.set_thread_id_type, false},
-    {"cuptiActivitySetAttribute", &cupti.set_attribute, false},
-    {"cuptiActivityRegisterTimestampCallback", &cupti.register_clock, false},
-    {"cuptiActivityRegisterCallbacks", &cupti.register_buffers, false},
-    {"cuptiActivityEnable", &cupti.enable, false},
-    {"cuptiActivityEnableContext", &cupti.enable_in_context, false},
-    {"cuptiActivityDisable", &cupti.disable, false},
-    {"cuptiFinalize", &cupti.finalize, false},
-    {"cuptiActivityConfigureUnifiedMemoryCounter", &cupti.configure_unified_memory, false},
-    {"cuptiActivityFlushAll", &cupti.flush, false},
-    {"cuptiActivityGetNextRecord", &cupti.next_record, false},
-    {"cuptiActivityGetNumDroppedRecords", &cupti.take_dropped_count, false},
-    {"cuptiSubscribe", &cupti.subscribe, false},
-    {"cuptiUnsubscribe", &cupti.unsubscribe, false},
-    {"cuptiEnableCallback", &cupti.enable_callback, false},
-    {"cuptiSubscribe_v2", &cupti.subscribe_v2, true},
-    {"cuptiActivityEnableDriverApi", &cupti.enable_driver_call, true},
-    {"cuptiActivityEnableRuntimeApi", &cupti.enable_runtime_call, true},
-    {"cuptiActivityEnableAllSyncRecords", &cupti.enable_unfinished_queries, true},
+#define SLOT(member) offsetof(struct cupti_library, member)
+
+static const struct library_symbol SYMBOLS[] = {
+    {"cuptiGetVersion", SLOT(get_version), false},
+    {"cuptiGetResultString", SLOT(get_result_string), false},
+    {"cuptiGetCallbackName", SLOT(get_callback_name), false},
+    {"cuptiGetContextId", SLOT(get_context_id), false},
+    {"cuptiGetStreamIdEx", SLOT(get_stream_id), false},
+    {"cuptiSetThreadIdType", SLOT(set_thread_id_type), false},
+    {"cuptiActivitySetAttribute", SLOT(set_attribute), false},
+    {"cuptiActivityRegisterTimestampCallback", SLOT(register_clock), false},
+    {"cuptiActivityRegisterCallbacks", SLOT(register_buffers), false},
+    {"cuptiActivityEnable", SLOT(enable), false},
+    {"cuptiActivityEnableContext", SLOT(enable_in_context), false},
+    {"cuptiActivityDisable", SLOT(disable), false},
+    {"cuptiFinalize", SLOT(finalize), false},
+    {"cuptiActivityConfigureUnifiedMemoryCounter", SLOT(configure_unified_memory), false},
+    {"cuptiActivityFlushAll", SLOT(flush), false},
+    {"cuptiActivityGetNextRecord", SLOT(next_record), false},
+    {"cuptiActivityGetNumDroppedRecords", SLOT(take_dropped_count), false},
+    {"cuptiSubscribe", SLOT(subscribe), false},
+    {"cuptiUnsubscribe", SLOT(unsubscribe), false},
+    {"cuptiEnableCallback", SLOT(enable_callback), false},
+    {"cuptiSubscribe_v2", SLOT(subscribe_v2), true},
+    {"cuptiActivityEnableDriverApi", SLOT(enable_driver_call), true},
+    {"cuptiActivityEnableRuntimeApi", SLOT(enable_runtime_call), true},
+    {"cuptiActivityEnableAllSyncRecords", SLOT(enable_unfinished_queries), true},
 };
 
 // It needs no initialisation and touches no context.
@@ -65,14 +63,11 @@ bool cupti_library_load(void) {
     cupti.path = object->l_name;
     cupti.clock_offset_ns = clock_read_ns(CLOCK_REALTIME) - clock_now_ns();
 
-    for (const struct symbol *symbol = SYMBOLS; symbol < SYMBOLS + COUNT_OF(SYMBOLS); symbol++) {
-        void *function = dlsym(handle, symbol->name);
-        *(void **)symbol->slot = function;
-        if (!function && !symbol->optional) {
-            snprintf(cupti.error, sizeof cupti.error,
-                     "%s has no %s; gputap needs CUPTI 12.1 to 13.x", cupti.path, symbol->name);
-            return false;
-        }
+    const char *missing = library_bind(handle, SYMBOLS, COUNT_OF(SYMBOLS), &cupti);
+    if (missing) {
+        snprintf(cupti.error, sizeof cupti.error, "%s has no %s; gputap needs CUPTI 12.1 to 13.x",
+                 cupti.path, missing);
+        return false;
     }
     int result = cupti.get_version(&cupti.version);
     if (result != CUPTI_OK) {

@@ -75,7 +75,6 @@ struct worker {
 static void drain_host_events(struct worker *worker) {
     nvtx_ranges_drain(&worker->ranges);
     nvtx_ranges_write_open(&worker->ranges);
-    thread_names_drain(worker->spool);
     posted_records_drain(worker->spool);
 }
 

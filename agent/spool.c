@@ -26,13 +26,6 @@ struct definition {
     char key[]; // A text, or a shape without its id.
 };
 
-struct fact {
-    struct fact *prev, *next;
-    enum record_kind kind;
-    size_t bytes;
-    int64_t values[]; // Then its texts, whose fields hold their offsets from `values`.
-};
-
 struct spool {
     struct frame_encoder *encoder;
     struct segment_file file;
@@ -50,7 +43,7 @@ struct spool {
     size_t text_capacity;
 
     // Passing facts (streams, names) have no end, so the oldest are forgotten.
-    struct fact *lasting_facts, *passing_facts;
+    struct kept_record *lasting_facts, *passing_facts;
     size_t passing_fact_bytes;
 
     // What the frame in the making reports, to be counted again if it cannot be written.
@@ -170,18 +163,17 @@ static void encode(struct spool *spool, enum record_kind kind, const void *recor
         losses_count(LOSS_OUT_OF_MEMORY, 1);
 }
 
-static bool holds_text(enum record_kind kind, size_t field, const int64_t *values) {
-    return RECORD_TYPES[kind].fields[field].type == FIELD_REFERENCE && values[field] != RECORD_NULL;
+void spool_define_texts(struct spool *spool, const struct kept_record *record, int64_t *values) {
+    for (size_t field = 0; field < RECORD_TYPES[record->kind].field_count; field++)
+        values[field] = record_holds_text(record->kind, record->values, field)
+                            ? spool_text(spool, loose_text_of(record->values[field]))
+                            : record->values[field];
 }
 
-static void repeat_facts(struct spool *spool, const struct fact *facts) {
-    for (const struct fact *fact = facts; fact; fact = fact->next) {
+static void repeat_facts(struct spool *spool, const struct kept_record *facts) {
+    for (const struct kept_record *fact = facts; fact; fact = fact->next) {
         int64_t values[RECORD_MAX_FIELDS];
-        for (size_t field = 0; field < RECORD_TYPES[fact->kind].field_count; field++) {
-            values[field] = fact->values[field];
-            if (holds_text(fact->kind, field, values))
-                values[field] = spool_text(spool, (const char *)fact->values + values[field]);
-        }
+        spool_define_texts(spool, fact, values);
         encode(spool, fact->kind, values);
     }
 }
@@ -266,31 +258,18 @@ void spool_add(struct spool *spool, enum record_kind kind, const void *record) {
         spool_flush(spool, false);
 }
 
-static struct fact *copy_fact(const struct spool *spool, enum record_kind kind,
-                              const int64_t *values) {
-    size_t field_count = RECORD_TYPES[kind].field_count;
-    size_t offset = field_count * sizeof *values, bytes = sizeof(struct fact) + offset;
-    for (size_t field = 0; field < field_count; field++)
-        if (holds_text(kind, field, values))
-            bytes += strlen(spool->texts_by_id[values[field]]) + 1;
-    struct fact *fact = malloc(bytes);
-    if (!fact)
-        return NULL;
-    *fact = (struct fact){.kind = kind, .bytes = bytes};
-    for (size_t field = 0; field < field_count; field++) {
-        fact->values[field] = values[field];
-        if (holds_text(kind, field, values)) {
-            const char *text = spool->texts_by_id[values[field]];
-            fact->values[field] = (int64_t)offset;
-            memcpy((char *)fact->values + offset, text, strlen(text) + 1);
-            offset += strlen(text) + 1;
-        }
-    }
-    return fact;
+static struct kept_record *copy_fact(const struct spool *spool, enum record_kind kind,
+                                     const int64_t *values) {
+    int64_t loose_values[RECORD_MAX_FIELDS];
+    for (size_t field = 0; field < RECORD_TYPES[kind].field_count; field++)
+        loose_values[field] = record_holds_text(kind, values, field)
+                                  ? loose_text(spool->texts_by_id[values[field]])
+                                  : values[field];
+    return kept_record_create(kind, loose_values);
 }
 
-static size_t forget_oldest_fact(struct fact **facts) {
-    struct fact *oldest = *facts;
+static size_t forget_oldest_fact(struct kept_record **facts) {
+    struct kept_record *oldest = *facts;
     size_t bytes = oldest->bytes;
     DL_DELETE(*facts, oldest);
     free(oldest);
@@ -298,7 +277,7 @@ static size_t forget_oldest_fact(struct fact **facts) {
 }
 
 void spool_add_fact(struct spool *spool, enum record_kind kind, const void *record) {
-    struct fact *fact = copy_fact(spool, kind, record);
+    struct kept_record *fact = copy_fact(spool, kind, record);
     if (fact && (kind == RECORD_CONTEXT || kind == RECORD_CONTEXT_SETTINGS ||
                  kind == RECORD_STREAM || kind == RECORD_NAME || kind == RECORD_LOSS)) {
         DL_APPEND(spool->passing_facts, fact);

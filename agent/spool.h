@@ -5,8 +5,7 @@
 #ifndef AGENT_SPOOL_H
 #define AGENT_SPOOL_H
 
-#include "gputap/basics.h"
-#include "gputap/records.h"
+#include "kept_record.h"
 
 struct spool;
 
@@ -23,6 +22,9 @@ void spool_limit_segments(struct spool *spool, size_t bytes, int64_t ns);
 // Both return an id, or RECORD_NULL without memory. No text gives RECORD_NULL too.
 int64_t spool_text(struct spool *spool, const char *text);
 int64_t spool_shape(struct spool *spool, enum record_kind kind, const void *shape);
+
+// Fills `values` with the record as spool_add takes it.
+void spool_define_texts(struct spool *spool, const struct kept_record *record, int64_t *values);
 
 void spool_add(struct spool *spool, enum record_kind kind, const void *record);
 

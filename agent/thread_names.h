@@ -3,7 +3,7 @@
 #ifndef AGENT_THREAD_NAMES_H
 #define AGENT_THREAD_NAMES_H
 
-#include "spool.h"
+#include <stdint.h>
 
 // Reports the calling thread's name if that is new. It looks ten times a second at most, so it
 // suits a hot path. Keeps errno.
@@ -11,9 +11,6 @@ void thread_names_check_own(int64_t now_ns);
 
 // For the worker, which is not one of the app's threads.
 void thread_names_skip_own(void);
-
-// Worker thread only.
-void thread_names_drain(struct spool *spool);
 
 void thread_names_reset_after_fork(void);
 

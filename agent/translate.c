@@ -17,7 +17,7 @@ static bool is_our_own(struct translator *translator, const struct cupti_api *re
 static void translate_api(struct translator *translator, const struct cupti_api *record,
                           uint32_t kind) {
     static const struct api_call INTERNAL_LAUNCH = {"(internal launch)", "(internal launch)",
-                                                    .is_default = true};
+                                                    .is_default = true, .is_frequent = true};
     enum api_layer layer = kind == CUPTI_KIND_RUNTIME ? API_LAYER_RUNTIME : API_LAYER_DRIVER;
     const struct api_call *call = kind == CUPTI_KIND_INTERNAL_LAUNCH
                                       ? &INTERNAL_LAUNCH
@@ -27,9 +27,10 @@ static void translate_api(struct translator *translator, const struct cupti_api 
     struct spool *spool = translator->spool;
     if (call->resets_device && record->result == 0)
         translator->last_reset_ns = time_of(record->end);
-    int64_t correlation_id = widen(translator, record->correlation);
-    // One that CUPTI itself pauses was made during a switch, and its work may be traced.
-    if (!call->pauses && is_in_pause(record->start, record->end))
+    int64_t correlation_id = correlation_widen(record->correlation);
+    // All work that is kept has its call.
+    if (is_in_pause(record->start, record->end) &&
+        (!call->is_frequent || record->correlation == 0 || windows_hide_launch(correlation_id)))
         return;
 
     struct api_shape shape = {
@@ -49,7 +50,7 @@ static void translate_synchronization(struct translator *translator,
     struct span span = span_of(wait->start, wait->end);
     spool_add(translator->spool, RECORD_SYNCHRONIZATION,
               &(struct synchronization_record){
-                  wait->type, span.duration_ns, span.start_ns, widen(translator, wait->correlation),
+                  wait->type, span.duration_ns, span.start_ns, correlation_widen(wait->correlation),
                   handle_or_null(wait->context), handle_or_null(wait->stream),
                   handle_or_null(wait->event)});
 }
@@ -58,7 +59,7 @@ static void translate_memory(struct translator *translator, const struct cupti_m
     bool is_local = memory->pool_type == CUPTI_POOL_LOCAL;
     struct memory_record record = {
         .time_ns = time_of(memory->time),
-        .correlation_id = widen(translator, memory->correlation),
+        .correlation_id = correlation_widen(memory->correlation),
         .operation = memory->operation,
         .memory_kind = memory->memory_kind,
         .address = unless_zero(memory->address),
@@ -85,7 +86,7 @@ static void translate_pool(struct translator *translator, const struct cupti_poo
     spool_add(translator->spool, RECORD_POOL,
               &(struct pool_record){
                   .time_ns = time_of(pool->time),
-                  .correlation_id = widen(translator, pool->correlation),
+                  .correlation_id = correlation_widen(pool->correlation),
                   .operation = pool->operation,
                   .kind = pool->type,
                   .address = unless_zero(pool->address),
@@ -128,7 +129,7 @@ static void translate_overhead(struct translator *translator, const struct cupti
     uint32_t correlation = CUPTI_HAS(overhead, bytes, correlation) ? overhead->correlation : 0;
     spool_add(translator->spool, RECORD_OVERHEAD,
               &(struct overhead_record){overhead->overhead_kind, span.duration_ns, span.start_ns,
-                                        widen(translator, correlation),
+                                        correlation_widen(correlation),
                                         on_thread ? overhead->thread : RECORD_NULL});
 }
 
@@ -167,7 +168,16 @@ static void translate_context(struct translator *translator, const struct cupti_
 static void translate_stream(struct translator *translator, const struct cupti_stream *stream) {
     spool_add_fact(translator->spool, RECORD_STREAM,
                    &(struct stream_record){stream->context, stream->stream, stream->priority,
-                                           stream->flag, widen(translator, stream->correlation)});
+                                           stream->flag, correlation_widen(stream->correlation)});
+}
+
+void translate_note_correlation(const uint32_t *record) {
+    uint32_t kind = cupti_kind_of(record);
+    struct queue_place place;
+    if (kind == CUPTI_KIND_RUNTIME || kind == CUPTI_KIND_DRIVER)
+        correlation_widen(((const struct cupti_api *)record)->correlation);
+    else if (translate_queue_place(record, &place))
+        correlation_widen(place.correlation);
 }
 
 void translate_record(struct translator *translator, const uint32_t *record) {

@@ -9,7 +9,7 @@
 struct translator {
     struct spool *spool;
     uint32_t worker_thread;
-    int64_t latest_correlation, last_pending_key;
+    int64_t last_pending_key;
     uint32_t driver_correlations[64]; // By thread: that of its latest driver call.
     struct gpu_use use;
     int64_t last_reset_ns;
@@ -30,12 +30,18 @@ struct queue_place {
 // Returns false for a record that is no GPU work.
 bool translate_queue_place(const uint32_t *record, struct queue_place *place);
 
+// Whether the record is GPU work that was launched during a pause.
+bool translate_is_hidden_work(const uint32_t *record);
+
+// Lets correlation_latest know of a call or of GPU work. Any thread.
+void translate_note_correlation(const uint32_t *record);
+
 // Notes that a GPU is in use, if the record is a kernel or a graph that has yet to end.
 void translate_note_unfinished(struct translator *translator, const uint32_t *record,
                                int64_t now_ns);
 
-// Writes GPU work as pending, under `key` or for 0 a new one, which it returns. Returns 0 for any
-// other record.
+// Writes GPU work as pending, under `key` or for 0 a new one, which it returns. Returns 0 for
+// hidden work and any other record.
 int64_t translate_as_pending(struct translator *translator, const uint32_t *record, int64_t key);
 
 #endif

@@ -2,14 +2,13 @@
 #ifndef AGENT_TRANSLATE_FIELDS_H
 #define AGENT_TRANSLATE_FIELDS_H
 
+#include "correlations.h"
 #include "cupti_library.h"
 #include "losses.h"
 #include "translate.h"
 #include "windows.h"
 
 #include <stdlib.h>
-
-enum { WRAP_MARGIN = 1 << 16 };
 
 struct span {
     int64_t duration_ns, start_ns;
@@ -41,20 +40,6 @@ static inline struct span span_of(uint64_t start, uint64_t end) {
 
 static inline bool is_in_pause(uint64_t start, uint64_t end) {
     return start != 0 && windows_hide(time_of(start), time_of(end ? end : start));
-}
-
-// CUPTI's ids wrap at 32 bits within hours; take the 64-bit id that is nearest to the latest.
-static inline int64_t widen(struct translator *translator, uint32_t correlation) {
-    int64_t distance = (int32_t)(correlation - (uint32_t)translator->latest_correlation);
-    int64_t wide = translator->latest_correlation + distance;
-    // 0 stands for "none", except just as the ids wrap.
-    if (correlation == 0 && (wide == 0 || llabs(distance) > WRAP_MARGIN))
-        return RECORD_NULL;
-    if (wide < 0)
-        wide = correlation;
-    if (wide > translator->latest_correlation)
-        translator->latest_correlation = wide;
-    return wide;
 }
 
 void translate_device(struct translator *translator, const struct cupti_device *device,

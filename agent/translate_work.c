@@ -1,7 +1,5 @@
 #include "translate_fields.h"
 
-#include "activity_kinds.h"
-
 #include <string.h>
 
 // All of a piece of GPU work but its times, which CUPTI may still be about to write.
@@ -163,11 +161,11 @@ void translate_work(struct translator *translator, const uint32_t *record, uint3
     if (times.start != 0 && times.end >= times.start)
         gpu_use_add_kernel(&translator->use, computing_device(record, kind), time_of(times.start),
                            time_of(times.end));
-    if (!activity_kinds_can_pause_work() && is_in_pause(times.start, times.end))
+    if (translate_is_hidden_work(record))
         return;
     struct work work = describe(translator->spool, record, kind);
     struct span span = span_of(times.start, times.end);
-    int64_t correlation_id = widen(translator, work.correlation);
+    int64_t correlation_id = correlation_widen(work.correlation);
     if (work.kind == WORK_GRAPH)
         spool_add(translator->spool, RECORD_GRAPH,
                   &(struct graph_record){work.place.graph_id, span.duration_ns, span.start_ns,
@@ -194,6 +192,18 @@ bool translate_queue_place(const uint32_t *record, struct queue_place *place) {
     return true;
 }
 
+bool translate_is_hidden_work(const uint32_t *record) {
+    struct queue_place place;
+    if (!windows_have_paused() || !translate_queue_place(record, &place))
+        return false;
+    if (place.correlation != 0)
+        return windows_hide_launch(correlation_widen(place.correlation));
+    if (cupti_is_incomplete(record))
+        return false;
+    struct times times = times_of(record, cupti_kind_of(record));
+    return is_in_pause(times.start, times.end);
+}
+
 void translate_note_unfinished(struct translator *translator, const uint32_t *record,
                                int64_t now_ns) {
     gpu_use_add_unfinished_kernel(&translator->use, computing_device(record, cupti_kind_of(record)),
@@ -202,7 +212,7 @@ void translate_note_unfinished(struct translator *translator, const uint32_t *re
 
 int64_t translate_as_pending(struct translator *translator, const uint32_t *record, int64_t key) {
     uint32_t kind = cupti_kind_of(record);
-    if (!times_offset(kind))
+    if (!times_offset(kind) || translate_is_hidden_work(record))
         return 0;
     key = key ? key : ++translator->last_pending_key;
     struct work work = describe(translator->spool, record, kind);
@@ -211,7 +221,7 @@ int64_t translate_as_pending(struct translator *translator, const uint32_t *reco
                   .key = key,
                   .work = work.kind,
                   .seen_ns = clock_now_ns(),
-                  .correlation_id = widen(translator, work.correlation),
+                  .correlation_id = correlation_widen(work.correlation),
                   .kernel_shape_id = work.kind == WORK_KERNEL ? work.shape_id : RECORD_NULL,
                   .memcpy_shape_id = work.kind == WORK_MEMCPY ? work.shape_id : RECORD_NULL,
                   .memset_shape_id = work.kind == WORK_MEMSET ? work.shape_id : RECORD_NULL,

@@ -16,6 +16,8 @@
 // More than pass before the worker has seen the events around them.
 enum { REMEMBERED_PAUSES = 4096 };
 
+enum axis { AXIS_TIME, AXIS_CORRELATION, AXIS_COUNT };
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct wishes {
     bool is_started, is_outside_capture, is_disk_low;
@@ -27,7 +29,9 @@ static int64_t reason_since_ns;
 
 // A lock apart, since a switch holds the other for milliseconds.
 static pthread_mutex_t history_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct period { int64_t start_ns, end_ns; } history[REMEMBERED_PAUSES];
+static struct pause {
+    int64_t starts[AXIS_COUNT], ends[AXIS_COUNT]; // It has its start, but not its end.
+} history[REMEMBERED_PAUSES];
 static _Atomic size_t pause_count;
 
 // One window in each slot, at a place that its number alone decides: no loop can keep step with
@@ -66,13 +70,21 @@ static void write_pause(int64_t until_ns) {
         posted_records_add(RECORD_PAUSE, &(struct pause_record){reason_since_ns, until_ns, reason});
 }
 
-static void change_reason(enum pause_reason next, int64_t time_ns) {
+static void remember_edge(bool begins_pause, int64_t time_ns) {
+    int64_t next_id = activity_latest_correlation() + 1;
+    struct pause edge = {{time_ns, next_id}, {INT64_MAX, INT64_MAX}};
     pthread_mutex_lock(&history_lock);
-    if (reason == PAUSE_NONE)
-        history[pause_count++ % REMEMBERED_PAUSES] = (struct period){time_ns, INT64_MAX};
-    else if (next == PAUSE_NONE)
-        history[(pause_count - 1) % REMEMBERED_PAUSES].end_ns = time_ns;
+    if (begins_pause)
+        history[pause_count++ % REMEMBERED_PAUSES] = edge;
+    else
+        memcpy(history[(pause_count - 1) % REMEMBERED_PAUSES].ends, edge.starts,
+               sizeof edge.starts);
     pthread_mutex_unlock(&history_lock);
+}
+
+static void change_reason(enum pause_reason next, int64_t time_ns) {
+    if (reason == PAUSE_NONE || next == PAUSE_NONE)
+        remember_edge(next != PAUSE_NONE, time_ns);
     write_pause(time_ns);
     reason = next;
     reason_since_ns = time_ns;
@@ -157,14 +169,26 @@ enum pause_reason windows_pause_reason(void) {
     return reason;
 }
 
-bool windows_hide(int64_t start_ns, int64_t end_ns) {
-    if (pause_count == 0)
+bool windows_have_paused(void) {
+    return pause_count > 0;
+}
+
+static bool is_in_one_pause(enum axis axis, int64_t first, int64_t last) {
+    if (!windows_have_paused())
         return false;
     pthread_mutex_lock(&history_lock);
     size_t after = pause_count, oldest = after > REMEMBERED_PAUSES ? after - REMEMBERED_PAUSES : 0;
-    while (after > oldest && history[(after - 1) % REMEMBERED_PAUSES].start_ns > start_ns)
+    while (after > oldest && history[(after - 1) % REMEMBERED_PAUSES].starts[axis] > first)
         after--;
-    bool hides = after > oldest && end_ns < history[(after - 1) % REMEMBERED_PAUSES].end_ns;
+    bool is_in = after > oldest && last < history[(after - 1) % REMEMBERED_PAUSES].ends[axis];
     pthread_mutex_unlock(&history_lock);
-    return hides;
+    return is_in;
+}
+
+bool windows_hide(int64_t start_ns, int64_t end_ns) {
+    return is_in_one_pause(AXIS_TIME, start_ns, end_ns);
+}
+
+bool windows_hide_launch(int64_t correlation_id) {
+    return is_in_one_pause(AXIS_CORRELATION, correlation_id, correlation_id);
 }

@@ -13,6 +13,13 @@ void windows_set_capture(bool is_open);
 // Whether all of that time lies in one pause. Any thread.
 bool windows_hide(int64_t start_ns, int64_t end_ns);
 
+// Whether that call was made in a pause. Work belongs to the window of its launch, whenever it
+// runs. Any thread.
+bool windows_hide_launch(int64_t correlation_id);
+
+// If not, nothing is hidden. Any thread.
+bool windows_have_paused(void);
+
 // PAUSE_NONE while tracing. Any thread.
 enum pause_reason windows_pause_reason(void);
 

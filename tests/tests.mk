@@ -68,7 +68,7 @@ test-programs: all $(STANDINS) $(BUILD)/tests/app $(BUILD)/tests/unit_tests \
 	$(DRIVER)/libcuda.so.1 $(DRIVER)/libnvidia-ml.so.1 \
 	$(if $(HAS_TOOLKIT),$(BUILD)/tests/nvtx_client $(BUILD)/tests/occupancy)
 gpu-programs: all $(GPU_PROGRAMS)
-bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so sampler.so) $(BUILD)/tests/gpu/windows
+bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so sampler.so)
 
 # These test the commands that read traces, which have one thread.
 WITHOUT_THREADS = advice calibrate check nsys reports time
@@ -118,7 +118,7 @@ test-abi:
 
 bench:
 	@scripts/packages.sh install build python
-	@$(SUBMAKE) all $(BUILD)/tests/bench/synthetic
+	@$(SUBMAKE) all $(BUILD)/tests/bench/synthetic $(BUILD)/tests/app $(STANDINS)
 	@if nvidia-smi -L >/dev/null 2>&1; then $(SUBMAKE) bench-programs; fi
 	BUILD=$(BUILD) PYTHONPATH=tests python3 tests/bench/bench.py $(BENCH_FLAGS)
 

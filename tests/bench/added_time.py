@@ -8,7 +8,7 @@ from pathlib import Path
 import libraries
 from support import BUILD, GPUTAP, Trace, find_nsys, nsys_command, run
 from tables import print_row, print_table_head
-from turns import Contestant, added, compare, play
+from turns import Contestant, added, compare, peak_mib, play
 
 LOOPS = BUILD / "tests/bench/loops"
 FLOOR = {"CUDA_INJECTION64_PATH": str(BUILD / "tests/bench/floor.so")}
@@ -89,7 +89,7 @@ def run_suite(suite, rounds, copies, folder, results, profiles):
                     if contestant.name in ("untraced", "gputap", "nsys")
                 ]
             if workload == "launch_8_threads":
-                peaks = ", ".join(f"{c.name} {c.peak_mib():.0f}" for c in groups[0])
+                peaks = ", ".join(f"{c.name} {peak_mib(c.pid):.0f}" for c in groups[0])
                 notes.append(f"Peak memory with 8 launching threads, in MiB: {peaks}.")
     finally:
         for contestant in sum(groups, []):

@@ -19,6 +19,7 @@ PARTS = [
     "calibrate",
     "windows",
     "server",
+    "day",
 ]
 
 
@@ -37,7 +38,7 @@ def measure_on_gpu(parts, arguments, folder):
         pipeline.measure_calibrate()
     if "windows" in parts and added_time.is_available("torch"):
         leaving_on.measure_costs(arguments.rounds, arguments.copies, folder)
-    if "server" in parts:
+    if "server" in parts and added_time.is_available("torch"):
         leaving_on.measure_server(arguments.server_seconds, folder)
 
 
@@ -49,15 +50,18 @@ def main():
     parser.add_argument("--events", type=int, default=100_000_000, help="for the collector")
     parser.add_argument("--report-events", type=int, default=50_000_000, help="for the reports")
     parser.add_argument("--server-seconds", type=int, default=300, help="for the server's loop")
+    parser.add_argument("--day-rate", type=int, default=10_000, help="events a second, for a day")
     arguments = parser.parse_args()
     parts = arguments.only or PARTS
     with tempfile.TemporaryDirectory(dir=BUILD) as scratch:
         if has_gpu():
             measure_on_gpu(parts, arguments, Path(scratch))
         else:
-            print("No NVIDIA GPU: only the collector and the reports are timed.")
+            print("No NVIDIA GPU: only the parts that need none are run.")
         if "collector" in parts:
             pipeline.measure_without_gpu(arguments.events, Path(scratch))
+        if "day" in parts:
+            leaving_on.measure_day(arguments.day_rate, Path(scratch))
         if "reports" in parts:
             reports.measure(arguments.report_events, Path(scratch))
 

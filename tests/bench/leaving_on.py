@@ -1,14 +1,16 @@
 """What gputap costs a job that it is left on: paused, sampling, and as a flight recorder."""
 
+import json
 import statistics
 import subprocess
 import time
 
 from added_time import PYTHON
+from harness import APP, library, start
 from pipeline import seconds
-from support import BUILD, GPUTAP, Trace, find_nsys, nsys_command, run
+from support import GPUTAP, Trace, find_nsys, nsys_command, run
 from tables import print_row, print_table_head
-from turns import Contestant, added, play
+from turns import Contestant, added, peak_mib, play
 
 WORKLOAD = "gpt2_decode"
 OPTIONS = {"paused": ["--start-later"], "sampling": ["--sampling"], "tracing": []}
@@ -68,19 +70,62 @@ def measure_costs(rounds, copies, folder):
     )
 
 
+def time_control(spool, snapshot):
+    """The milliseconds from running `ctl stop`, and `ctl start`, until the process has obeyed."""
+    asked_ns = []
+    for action in "stop", "start":
+        asked_ns.append(time.time_ns())
+        run(GPUTAP, "ctl", action, spool)
+        time.sleep(0.5)
+    snapshot_s = seconds(GPUTAP, "ctl", "snapshot", spool, "--last=10", "-f", "-o", snapshot)
+    obeyed_ns = Trace(snapshot).row(
+        "select start_ns + origin_unix_ns, end_ns + origin_unix_ns from pauses, trace"
+        " order by start_ns desc limit 1"
+    )
+    return [(b - a) / 1e6 for a, b in zip(asked_ns, obeyed_ns, strict=True)], snapshot_s
+
+
+def spool_mib(spool):
+    return int(run("du", "-sk", "--apparent-size", spool, status=None).stdout.split()[0]) / 1024
+
+
 def measure_server(duration_s, folder):
     spool = folder / "server-spool"
     options = "-q", "-o", folder / "server.db", "--spool", spool, "--max-size=4MiB"
-    command = GPUTAP, "record", *options, BUILD / "tests/gpu/windows", "serve", duration_s
-    job = subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, text=True)
-    title = f"A server's loop for {duration_s} s, with --max-size 4MiB"
-    print_table_head(title, "Tenth", "Its memory", "Spool", "ctl status", "ctl snapshot")
-    for tenth, line in enumerate(job.stdout, 1):
+    job = start(GPUTAP, "record", *options, *PYTHON, "serve", duration_s, stdout=subprocess.PIPE)
+    title = f"GPT-2 answers requests for {duration_s} s, with --max-size 4MiB"
+    columns = "Requests", "Its memory", "Spool", "ctl stop", "start", "status", "snapshot"
+    print_table_head(title, *columns)
+    for line in job.stdout:
+        requests, resident_kib = map(int, line.split())
+        sizes = f"{resident_kib / 1024:.1f} MiB", f"{spool_mib(spool):.1f} MiB"
         status_s = seconds(GPUTAP, "ctl", "status", spool)
-        snapshot_s = seconds(
-            GPUTAP, "ctl", "snapshot", spool, "--last=10", "-f", "-o", folder / "last.db"
-        )
-        spool_kib = int(run("du", "-sk", "--apparent-size", spool, status=None).stdout.split()[0])
-        sizes = (f"{kib / 1024:.1f} MiB" for kib in (int(line.split()[0]), spool_kib))
-        print_row(str(tenth), *sizes, f"{status_s:.2f} s", f"{snapshot_s:.2f} s")
+        delays_ms, snapshot_s = time_control(spool, folder / "last.db")
+        times = (f"{ms:.0f} ms" for ms in (*delays_ms, status_s * 1e3, snapshot_s * 1e3))
+        print_row(f"{requests:,}", *sizes, *times)
     assert job.wait() == 0
+    print(f"\nLost: {Trace(folder / 'server.db').losses() or 'nothing'}.")
+
+
+def measure_day(events_per_s, folder):
+    """The real agent takes the events from the stand-in CUPTI, as fast as it can keep up."""
+    spool, batch = (
+        folder / "day-spool",
+        ("kernel count=2000 ns=0 pause_ms=1", "ranges count=20 distinct=1"),
+    )
+    batch_count = events_per_s * 86_400 // 4020 // 10
+    tenth = f"repeat count={batch_count} steps=2", *batch, "print"
+    options = "-q", "-o", folder / "day.db", "--spool", spool, "--max-size=16MiB"
+    script = "init", f"correlation to={2**32 - 10**6}", *tenth * 10, "sleep ms=1000"
+    began = time.monotonic()
+    job = start(
+        GPUTAP, "record", *options, "--cupti", library(), APP, *script, stdout=subprocess.PIPE
+    )
+    title = f"A day of {events_per_s:,} simulated events a second, with --max-size 16MiB"
+    print_table_head(title, "Events", "After", "Peak memory", "Spool")
+    for count, _ in enumerate(job.stdout, 1):
+        (status,) = json.loads(run(GPUTAP, "ctl", "status", spool, "--format=json").stdout)
+        sizes = (f"{mib:.1f} MiB" for mib in (peak_mib(status["pid"]), spool_mib(spool)))
+        print_row(f"{count * batch_count * 4020:,}", f"{time.monotonic() - began:.0f} s", *sizes)
+    assert job.wait() == 0
+    print(f"\nLost: {Trace(folder / 'day.db').losses() or 'nothing'}.")

@@ -1,8 +1,12 @@
-"""Usage: python_loops.py FRAMEWORK REQUESTS REPLIES CORE. Workloads for bench.py, as in loops.cu."""
+"""Usage: python_loops.py FRAMEWORK REQUESTS REPLIES CORE. Workloads for bench.py, as in loops.cu.
+
+Or: python_loops.py serve SECONDS.
+"""
 
 import os
 import sys
 import time
+from pathlib import Path
 
 # torch.profiler stops recording, and so costing, when its buffers are full.
 TURNS_PER_PROFILE = 10
@@ -132,6 +136,21 @@ class Cupy:
         return iterations
 
 
+def serve(duration_s):
+    """Requests of varying length. After each tenth, prints their count and the resident KiB."""
+    model, count = Torch(only_decodes=True), 0
+    for _ in range(10):
+        end = time.monotonic() + duration_s / 10
+        while time.monotonic() < end:
+            count += 1
+            with model.torch.cuda.nvtx.range(f"request {count}"):
+                model.gpt2_decode(steps=1 + count % 16)
+                model.synchronize()
+        pages = int(Path("/proc/self/statm").read_text().split()[1])
+        print(count, pages * os.sysconf("SC_PAGE_SIZE") // 1024, flush=True)
+    time.sleep(3)  # For the last look at the running process.
+
+
 def main(framework, requests_path=None, replies_path=None, core=None):
     workloads = {
         "torch": Torch,
@@ -161,4 +180,7 @@ def main(framework, requests_path=None, replies_path=None, core=None):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1] == "serve":
+        serve(int(sys.argv[2]))
+    else:
+        main(*sys.argv[1:])

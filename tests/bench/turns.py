@@ -62,12 +62,13 @@ class Contestant:
         elapsed, count, self.pid = map(int, os.read(self.replies, 100).split())
         return elapsed / count
 
-    def peak_mib(self):
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1024
-
     def dismiss(self):
         os.write(self.requests, b"quit\n")
+
+
+def peak_mib(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
 def play(contestants, workload, rounds):

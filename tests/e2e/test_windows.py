@@ -139,6 +139,42 @@ def test_between_the_profiler_calls(trace_of):
     assert trace.mapping(BY_NAME) == {"in": 2}
 
 
+@pytest.mark.parametrize("version", ["12.6", "13.0"])
+@pytest.mark.parametrize("calls", ["default", "none"])
+def test_a_windows_work_keeps_its_times_and_later_work_leaves_no_trace(trace_of, version, calls):
+    window = "push name=w", "graph ns=300 progress=1 name=in", "pop"
+    running_on = "graph progress=1 name=out", "sleep ms=400", "complete"
+    never_completed = "kernel progress=1 name=out", "sleep ms=700"
+    trace = trace_of(
+        *("init", *window, *running_on, *never_completed, *window, "complete"),
+        options=[
+            "-p",
+            "w",
+            "--capture-range-end=repeat",
+            "--api",
+            calls,
+            "--cupti",
+            library(version),
+        ],
+    )
+    assert trace.rows("select name, duration_ns, count(*) from kernels group by 1, 2") == [
+        ("in", 100, 6)
+    ]
+    assert (trace.losses(), "stand-in" in trace.result.stderr) == ({}, False)
+
+
+def test_correlation_ids_go_on_after_a_long_pause(trace_of):
+    window = "push name=w", "kernel", "pop"
+    pause = "await_tracing on=0", "sleep ms=600", f"correlation to={7 << 29}"
+    trace = trace_of(
+        *("init", f"correlation to={1 << 30}", *window, f"correlation to={2 << 30}", *window),
+        *(*pause, *window, *pause[:2], f"correlation to={3 << 30}", *window),
+        options=["-p", "w", "--capture-range-end=repeat"],
+    )
+    ids = trace.rows("select correlation_id >> 29 from kernels order by start_ns")
+    assert ids == [(2,), (4,), (7,), (14,)]
+
+
 def test_a_pause_outlasts_another_profilers_turn(trace_of):
     turn = (
         "profiler_register",

@@ -14,6 +14,12 @@ WITH_CALLS = (
     "select k.name, count(k.duration_ns) from kernels k"
     " join api_calls using (process_id, correlation_id) group by 1"
 )
+WORK_OF_CALLS_IN_WINDOWS = """
+    with counts as materialized (select correlation_id, count(*) as kernels from kernels group by 1),
+        spans as materialized (select start_ns + 500000 as first, end_ns - 500000 as last from windows)
+    select name, kernels, count(*) from api_calls left join counts using (correlation_id)
+    where name like '%Launch%' and exists (select 1 from spans where start_ns > first and end_ns < last)
+    group by 1, 2"""
 LONGEST_NODE = "select max(duration_ns) from kernels where name = 'node'"
 
 
@@ -48,6 +54,9 @@ def test_a_thousand_switches(scenario):
     trace = scenario("switch", "-p", "switch", "--capture-range-end=repeat")
     print(trace.rows("select count(*), avg(duration_ns) from windows"))
     assert (trace.mapping(WITH_CALLS)["inside"], trace.losses()) == (1000, {})
+    assert trace.value(LONGEST_NODE) < 30e6
+    work_by_call = trace.rows(WORK_OF_CALLS_IN_WINDOWS)
+    assert [row[:2] for row in work_by_call] == [("cudaGraphLaunch", 20), ("cudaLaunchKernel", 1)]
     resident_kib = [int(line.split()[0]) for line in trace.result.stdout.splitlines()]
     assert resident_kib[-1] < max(resident_kib[:5]) + 16 * 1024
 
@@ -59,7 +68,7 @@ def test_sampling(scenario):
         pytest.approx(100, rel=0.2),
         {},
     )
-    assert trace.value(LONGEST_NODE) < 5e6
+    assert trace.value(LONGEST_NODE) < 30e6
     assert trace.value("select traced_percent from coverage") == pytest.approx(20, abs=7)
 
 

@@ -51,7 +51,7 @@ static void schedule(const char *step, uint64_t *start, uint64_t *end) {
 static void add_context(const char *step) {
     struct cupti_context context = {CUPTI_KIND_CONTEXT, ++context_id, NUMBER("device", 0), 1, 7,
                                     .graphics_mode = 1};
-    struct cupti_stream stream = {CUPTI_KIND_STREAM, context_id, 7, -2, 3, 1};
+    struct cupti_stream stream = {CUPTI_KIND_STREAM, context_id, 7, -2, 3, last_correlation};
     EMIT(context);
     EMIT(stream);
 }
@@ -159,7 +159,7 @@ static void launch_graph(const char *step) {
             node.graph_node = (uint64_t)node.graph << 32 | index;
             node.start = graph.start + (graph.end - graph.start) * index / nodes;
             node.end = graph.start + (graph.end - graph.start) * (index + 1) / nodes;
-            EMIT(node);
+            emit(&node, sizeof node, NUMBER("progress", FINISHED));
         }
     }
 }
@@ -274,10 +274,13 @@ static void hold_lock(const char *step) {
 }
 
 static void await_tracing(const char *step) {
-    (void)step;
     uint32_t kind, callback;
-    for (int i = 0; i < 20000 && !cupti->find_call("cuLaunchSomethingNew", &kind, &callback); i++)
+    for (int i = 0; cupti->find_call("cuLaunchSomethingNew", &kind, &callback) != NUMBER("on", 1);
+         i++) {
+        if (i == 20000)
+            abort();
         usleep(1000);
+    }
 }
 
 static void drop(const char *step) {

@@ -95,9 +95,10 @@ static void switch_often() {
     for (int turn = 1; turn <= 1000; turn++) {
         nvtxRangePushA("switch");
         launch(inside, 1, stream);
-        usleep(500);
+        usleep(3000);
         nvtxRangePop();
-        usleep(500);
+        // So long that the agent switches CUPTI off, and now and then forces a flush too.
+        usleep(turn % 10 ? 115000 : 215000);
         if (turn % 100 == 0)
             print_memory();
     }
