@@ -2,6 +2,7 @@
 
 #include "activity_buffers.h"
 #include "activity_kinds.h"
+#include "api_calls.h"
 #include "correlations.h"
 #include "cupti_library.h"
 #include "losses.h"
@@ -12,10 +13,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define UNIFIED_MEMORY_PATIENCE_NS (30 * SECOND_NS)
-// For launches that were under way at a window's end to make their records.
+// So that launches which were under way at a window's end keep their calls.
 #define LINGER_NS (10 * MILLISECOND_NS)
 
 enum state {
@@ -37,44 +39,33 @@ static _Atomic int flush_error;
 
 // These need the lock too.
 static int64_t pause_wanted_ns = INT64_MAX;
-static enum { KINDS_ON, KINDS_JUST_OFF, KINDS_OFF } kinds;
+static bool are_calls_paused;
 
 // The worker's own.
 static enum state reported_state;
 static int64_t gap_start_ns;
 static bool awaits_unified_memory, flush_error_is_reported;
 
-static enum state start_tracing(void) {
-    if (!cupti_library_load())
-        return STATE_FAILED;
-    if (activity_kinds_are_taken())
-        return STATE_FORESTALLED;
-    return activity_kinds_enable(activity_buffers_receive, &refusals) ? STATE_TRACING
-                                                                      : STATE_FAILED;
-}
-
-// Needs `flush_lock`.
-static void switch_kinds(bool are_on) {
-    int result = activity_kinds_pause(!are_on);
-    if (result != CUPTI_OK)
-        flush_error = result;
-    kinds = are_on ? KINDS_ON : KINDS_JUST_OFF;
-}
-
-static void begin(enum state first) {
+static void enable(cupti_complete_callback *receive) {
     pthread_mutex_lock(&flush_lock);
-    kinds = KINDS_ON;
-    if (first == STATE_TRACING && pause_wanted_ns != INT64_MAX)
-        switch_kinds(false);
-    state = first;
+    // Sampling's first window is seconds away, and Spec needs the kernels meanwhile.
+    bool is_for_later = pause_wanted_ns != INT64_MAX && !settings.windows.share_ppm;
+    bool is_enabled = activity_kinds_enable(receive, &refusals, is_for_later);
+    are_calls_paused = activity_kinds_await_first_window();
+    state = is_enabled ? STATE_TRACING : STATE_FAILED;
     pthread_mutex_unlock(&flush_lock);
 }
 
 void activity_set_paused(bool is_paused) {
     pthread_mutex_lock(&flush_lock);
-    pause_wanted_ns = is_paused ? clock_now_ns() : INT64_MAX;
-    if (!is_paused && kinds != KINDS_ON && state == STATE_TRACING)
-        switch_kinds(true);
+    pause_wanted_ns = is_paused ? MIN(pause_wanted_ns, clock_now_ns()) : INT64_MAX;
+    if (!is_paused && are_calls_paused && state == STATE_TRACING) {
+        are_calls_paused = false;
+        if (!activity_kinds_resume()) {
+            activity_kinds_disable();
+            state = STATE_FAILED;
+        }
+    }
     pthread_mutex_unlock(&flush_lock);
 }
 
@@ -86,7 +77,12 @@ int64_t activity_latest_correlation(void) {
 
 void activity_start(void) {
     start_ns = clock_now_ns();
-    begin(start_tracing());
+    if (!cupti_library_load())
+        state = STATE_FAILED;
+    else if (activity_kinds_are_taken())
+        state = STATE_FORESTALLED;
+    else
+        enable(activity_buffers_receive);
     wakeup_send();
 }
 
@@ -135,7 +131,7 @@ void activity_step_aside(void) {
 bool activity_resume(cupti_complete_callback *receive) {
     if (reported_state != STATE_ASIDE)
         return false;
-    begin(activity_kinds_enable(receive, &refusals) ? STATE_TRACING : STATE_FAILED);
+    enable(receive);
     return true;
 }
 
@@ -202,7 +198,7 @@ void activity_drain(struct activity_reader *reader) {
     if (awaits_unified_memory)
         try_unified_memory(spool);
     if (flush_error && !flush_error_is_reported) { // As after a fatal error, when CUPTI detaches.
-        report_error(spool, LOSS_CUPTI_FAILED, "flushing or switching", flush_error);
+        report_error(spool, LOSS_CUPTI_FAILED, "flushing", flush_error);
         flush_error_is_reported = true;
     }
     activity_reader_drain(reader);
@@ -218,30 +214,31 @@ static bool begin_flushing(void) {
     return state == STATE_TRACING;
 }
 
-// A graph launch that is incomplete when kernels are switched off gets a wrong end. So they stay on
-// until the window's work is complete. What was launched meanwhile is hidden, and is forced out a
-// tick later, as a launch that raced with the switch may never complete.
-static void flush_and_wind_down(void) {
+static void flush_if_tracing(bool is_forced) {
     if (!begin_flushing())
         return;
-    bool has_lingered = clock_now_ns() - LINGER_NS >= pause_wanted_ns;
-    flush(kinds == KINDS_JUST_OFF && activity_kinds_can_pause_work());
-    if (kinds == KINDS_OFF && activity_kinds_can_pause_work())
+    flush(is_forced);
+    pthread_mutex_unlock(&flush_lock);
+}
+
+static void follow_pause(void) {
+    if (!begin_flushing())
+        return;
+    if (!are_calls_paused && clock_now_ns() - LINGER_NS >= pause_wanted_ns) {
+        api_calls_pause();
+        are_calls_paused = true;
+    }
+    if (activity_kinds_await_first_window())
         correlation_expect_gap();
-    if (kinds == KINDS_JUST_OFF)
-        kinds = KINDS_OFF;
-    else if (kinds == KINDS_ON && has_lingered && !activity_reader_awaits_work())
-        switch_kinds(false);
     pthread_mutex_unlock(&flush_lock);
 }
 
 void activity_tick(struct activity_reader *reader) {
-    flush_and_wind_down();
+    follow_pause();
+    flush_if_tracing(false);
     activity_drain(reader);
-    if (activity_has_cupti() && activity_reader_salvage(reader) && begin_flushing()) {
-        flush(true); // Its buffers wake the worker, which then drains them.
-        pthread_mutex_unlock(&flush_lock);
-    }
+    if (activity_has_cupti() && activity_reader_salvage(reader))
+        flush_if_tracing(true); // Its buffers wake the worker, which then drains them.
 }
 
 void activity_finish(struct activity_reader *reader, int64_t grace_ns) {

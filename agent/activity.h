@@ -16,8 +16,7 @@ void activity_disable_after_fork(void);
 // Takes what CUPTI has for us and leaves it to another client, until activity_resume. Any thread.
 void activity_step_aside(void);
 
-// Resumes the tracing of work and calls at once, or stops it when the window's work is complete.
-// Any thread.
+// Resumes at once, or pauses the frequent calls at the next tick. Any thread.
 void activity_set_paused(bool is_paused);
 
 // That of the last traced call that any thread has made. Any thread.

@@ -31,6 +31,8 @@ static const struct kind OTHER_KINDS[] = {
     {CUPTI_KIND_OVERHEAD, "overheads"},
 };
 
+static bool awaits_first_window, has_been_disabled;
+
 // CUPTI reads the clock on each thread that makes a traced call.
 static uint64_t read_clock(void) {
     int64_t now_ns = clock_now_ns();
@@ -56,12 +58,14 @@ static void request(struct refusals *refusals, int result, const char *what) {
         refusals->items[refusals->count++] = (struct refusal){what, result};
 }
 
-static bool enable_essentials(cupti_complete_callback *receive) {
+static bool register_with_cupti(cupti_complete_callback *receive) {
     promise_zeroed_buffers(true);
-    if (!require(cupti.set_thread_id_type(CUPTI_THREAD_ID_SYSTEM), "choosing thread ids") ||
-        !require(cupti.register_clock(read_clock), "setting the clock") ||
-        !require(cupti.register_buffers(activity_buffers_lend, receive), "registering buffers"))
-        return false;
+    return require(cupti.set_thread_id_type(CUPTI_THREAD_ID_SYSTEM), "choosing thread ids") &&
+           require(cupti.register_clock(read_clock), "setting the clock") &&
+           require(cupti.register_buffers(activity_buffers_lend, receive), "registering buffers");
+}
+
+static bool enable_work(void) {
     for (size_t i = 0; i < COUNT_OF(ESSENTIAL_KINDS); i++)
         if (!require(cupti.enable(ESSENTIAL_KINDS[i].kind), ESSENTIAL_KINDS[i].what))
             return false;
@@ -86,16 +90,20 @@ bool activity_kinds_are_taken(void) {
     return result == CUPTI_NOT_COMPATIBLE;
 }
 
-bool activity_kinds_enable(cupti_complete_callback *receive, struct refusals *refusals) {
-    if (!enable_essentials(receive)) {
+bool activity_kinds_enable(cupti_complete_callback *receive, struct refusals *refusals,
+                           bool is_for_later) {
+    awaits_first_window = is_for_later && cupti.version >= CUPTI_SAFE_LATE_START_VERSION;
+    if (!register_with_cupti(receive) || (!awaits_first_window && !enable_work())) {
         activity_kinds_disable();
         return false;
     }
     for (size_t i = 0; i < COUNT_OF(OTHER_KINDS); i++)
         request(refusals, cupti.enable(OTHER_KINDS[i].kind), OTHER_KINDS[i].what);
-    if (settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE)
+    // With this kind on, a graph that was made while it was off crashes in its launch.
+    if (settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE && !has_been_disabled)
         request(refusals, cupti.enable(CUPTI_KIND_GRAPH), "whole graphs");
-    request(refusals, api_calls_enable(settings.choices[OPTION_API]), "API calls");
+    request(refusals, api_calls_enable(settings.choices[OPTION_API], awaits_first_window),
+            "API calls");
     if (cupti.enable_unfinished_queries) // Or a polling loop writes a record per turn.
         cupti.enable_unfinished_queries(0);
     return true;
@@ -111,39 +119,29 @@ int activity_kinds_enable_unified_memory(void) {
     return result == CUPTI_OK ? cupti.enable(CUPTI_KIND_UNIFIED_MEMORY) : result;
 }
 
-bool activity_kinds_can_pause_work(void) {
-    return cupti.version >= CUPTI_SAFE_DISABLE_VERSION;
+bool activity_kinds_await_first_window(void) {
+    return awaits_first_window;
 }
 
-static void disable_work(void) {
-    if (settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE)
-        cupti.disable(CUPTI_KIND_GRAPH);
-    for (size_t i = 0; i < COUNT_OF(ESSENTIAL_KINDS) && activity_kinds_can_pause_work(); i++)
-        cupti.disable(ESSENTIAL_KINDS[i].kind);
-}
-
-// Calls are traced for longer than work, so that all work has its call.
-int activity_kinds_pause(bool is_paused) {
-    if (is_paused && activity_kinds_can_pause_work())
-        disable_work();
-    api_calls_pause(is_paused);
-    int result = CUPTI_OK;
-    if (is_paused || !activity_kinds_can_pause_work())
-        return result;
-    for (size_t i = 0; result == CUPTI_OK && i < COUNT_OF(ESSENTIAL_KINDS); i++)
-        result = cupti.enable(ESSENTIAL_KINDS[i].kind);
-    if (result == CUPTI_OK && settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE)
-        result = cupti.enable(CUPTI_KIND_GRAPH);
-    return result;
+bool activity_kinds_resume(void) {
+    api_calls_resume();
+    bool is_tracing = !awaits_first_window || enable_work();
+    awaits_first_window = false;
+    return is_tracing;
 }
 
 void activity_kinds_disable(void) {
+    has_been_disabled = true;
     api_calls_disable();
     if (settings.choices[OPTION_UNIFIED_MEMORY] == UNIFIED_MEMORY_ON)
         cupti.disable(CUPTI_KIND_UNIFIED_MEMORY);
     for (size_t i = 0; i < COUNT_OF(OTHER_KINDS); i++)
         cupti.disable(OTHER_KINDS[i].kind);
-    disable_work();
+    if (settings.choices[OPTION_GRAPHS] == GRAPHS_WHOLE)
+        cupti.disable(CUPTI_KIND_GRAPH);
+    if (cupti.version >= CUPTI_SAFE_DISABLE_VERSION)
+        for (size_t i = 0; i < COUNT_OF(ESSENTIAL_KINDS); i++)
+            cupti.disable(ESSENTIAL_KINDS[i].kind);
     if (cupti.enable_unfinished_queries)
         cupti.enable_unfinished_queries(1);
     cupti.set_thread_id_type(CUPTI_THREAD_ID_DEFAULT);

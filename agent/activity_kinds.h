@@ -17,20 +17,18 @@ struct refusals {
 // Whether another client is tracing kernels already.
 bool activity_kinds_are_taken(void);
 
-// Returns false with the reason in `cupti.error`.
-bool activity_kinds_enable(cupti_complete_callback *receive, struct refusals *refusals);
+// `is_for_later` leaves GPU work and frequent calls to activity_kinds_resume. Once on, work stays
+// on through pauses: switched off and on while threads launch, CUPTI loses kernels, gives wrong
+// times and crashes. Both return false with the reason in `cupti.error`.
+bool activity_kinds_enable(cupti_complete_callback *receive, struct refusals *refusals,
+                           bool is_for_later);
+bool activity_kinds_resume(void);
+bool activity_kinds_await_first_window(void);
 
 // CUPTI answers "not ready" until cuInit, from which we are started, has returned.
 int activity_kinds_enable_unified_memory(void);
 
 // Leaves CUPTI as another client expects to find it.
 void activity_kinds_disable(void);
-
-// Switches GPU work and frequent calls off or on again. Memory, contexts and streams stay traced,
-// as later windows need them. Returns a CUPTI result.
-int activity_kinds_pause(bool is_paused);
-
-// If not, GPU work keeps coming during a pause.
-bool activity_kinds_can_pause_work(void);
 
 #endif

@@ -13,8 +13,6 @@
 // segment.
 #define MAX_REPEATED 16
 
-static struct activity_buffer *held[ACTIVITY_MAX_BUFFERS];
-
 static const uint32_t *record_at(const struct activity_buffer *buffer, size_t offset) {
     return (const uint32_t *)(buffer->records + offset);
 }
@@ -25,7 +23,7 @@ static void finish_record(struct translator *translator, const uint32_t *record,
     bool is_abandoned = was_forced && translate_is_endless_work(record);
     if (!is_abandoned)
         translate_record(translator, record);
-    else if (key == 0)
+    else if (key == 0 && !translate_is_hidden_work(record))
         key = translate_as_pending(translator, record, 0);
     if (key > 0)
         spool_add(translator->spool, RECORD_SETTLED,
@@ -109,7 +107,7 @@ static const uint32_t *survey_buffer(struct activity_buffer *buffer) {
 }
 
 // Each thread fills buffers of its own, so the first work launched can be in any of them.
-static struct queue_place find_head(size_t held_count) {
+static struct queue_place find_head(struct activity_buffer *const *held, size_t held_count) {
     struct queue_place head = {0}, place;
     for (size_t i = 0; i < held_count; i++) {
         const struct buffer_progress *progress = &held[i]->progress;
@@ -133,28 +131,17 @@ static void write_pending(struct activity_reader *reader, struct activity_buffer
         translate_note_unfinished(translator, record, now_ns);
         struct queue_place place;
         if (pending->key == 0 && translate_queue_place(record, &place) &&
-            (place.context != skipped.context || place.stream != skipped.stream))
+            (place.context != skipped.context || place.stream != skipped.stream) &&
+            // A hang is named even in a pause.
+            ((i == 0 && reader->stalled_since_ns) || !translate_is_hidden_work(record)))
             pending->key = translate_as_pending(translator, record, 0);
         else if (pending->key != 0 && reader->repeats_pending && i < MAX_REPEATED)
             translate_as_pending(translator, record, pending->key);
     }
 }
 
-bool activity_reader_awaits_work(void) {
-    for (size_t i = activity_buffers_watch(held); i-- > 0;)
-        for (size_t offset = 0, bytes;
-             (bytes = activity_buffer_record_bytes(held[i], offset, ACTIVITY_RECORDS_BYTES));
-             offset += bytes) {
-            const uint32_t *record = record_at(held[i], offset);
-            if (cupti_is_incomplete(record) &&
-                translate_queue_place(record, &(struct queue_place){0}) &&
-                !translate_is_hidden_work(record))
-                return true;
-        }
-    return false;
-}
-
 bool activity_reader_salvage(struct activity_reader *reader) {
+    static struct activity_buffer *held[ACTIVITY_MAX_BUFFERS];
     size_t held_count = activity_buffers_watch(held), pending_count = 0;
     const uint32_t *oldest = NULL;
     int64_t lent_ns = 0, now_ns = clock_now_ns();
@@ -178,7 +165,7 @@ bool activity_reader_salvage(struct activity_reader *reader) {
     // While the oldest work moves on, nothing behind it in its stream can have finished. Work on
     // any other stream can, though CUPTI withholds its times.
     bool is_stalled = reader->stalled_since_ns != 0;
-    struct queue_place moving = is_stalled ? (struct queue_place){0} : find_head(held_count);
+    struct queue_place moving = is_stalled ? (struct queue_place){0} : find_head(held, held_count);
     for (size_t i = 0; i < held_count; i++)
         write_pending(reader, held[i], moving, now_ns);
     reader->repeats_pending = false;

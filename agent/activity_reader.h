@@ -24,7 +24,4 @@ void activity_reader_drain(struct activity_reader *reader);
 // be forced.
 bool activity_reader_salvage(struct activity_reader *reader);
 
-// Whether CUPTI has yet to complete work that was launched in a window.
-bool activity_reader_awaits_work(void);
-
 #endif

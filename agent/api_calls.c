@@ -27,7 +27,7 @@ static const char *const DEFAULT_CALLS[] = {
 
 static const struct api_call UNNAMED_CALL = {"(unknown)", "(unknown)", false, false, false};
 static struct api_call calls[API_LAYER_DRIVER + 1][API_CALLBACK_LIMIT];
-static bool wants_all, has_been_disabled;
+static bool wants_all, has_been_disabled, are_frequent_unhooked;
 
 static bool is_default_call(const char *symbol) {
     if (strncmp(symbol, "cu", 2) != 0)
@@ -90,31 +90,45 @@ static int enable_layer(enum api_layer layer, int api_option) {
                 calls[layer][callback] = (struct api_call){
                     symbol, name_of(symbol), fnmatch("cu*Device*Reset*", symbol, 0) == 0,
                     is_default, is_frequent(symbol)};
-            if (by_name && calls[layer][callback].is_frequent)
-                switch_call(callback, 0); // Or that hook would stay in a pause.
+            bool is_on = !are_frequent_unhooked || !calls[layer][callback].is_frequent;
             // One success is enough: a CUPTI newer than the driver refuses calls that it lacks.
-            int call_result = by_name ? switch_call(callback, 1) : result;
+            int call_result = by_name ? switch_call(callback, is_on) : result;
             result = result == CUPTI_OK ? CUPTI_OK : call_result;
         }
     }
     return result;
 }
 
-int api_calls_enable(int api_option) {
+int api_calls_enable(int api_option, bool is_for_later) {
     wants_all = api_option == API_ALL;
+    are_frequent_unhooked = is_for_later && !wants_all && !has_been_disabled;
     int runtime = enable_layer(API_LAYER_RUNTIME, api_option);
     int driver = enable_layer(API_LAYER_DRIVER, api_option);
     int internal = api_option == API_NONE ? CUPTI_OK : cupti.enable(CUPTI_KIND_INTERNAL_LAUNCH);
     return runtime != CUPTI_OK ? runtime : driver != CUPTI_OK ? driver : internal;
 }
 
-void api_calls_pause(bool is_paused) {
+static void switch_frequent(bool are_on) {
     for (uint32_t callback = 1; callback < API_CALLBACK_LIMIT; callback++) {
         if (calls[API_LAYER_RUNTIME][callback].is_frequent && cupti.enable_runtime_call)
-            cupti.enable_runtime_call(callback, !is_paused);
+            cupti.enable_runtime_call(callback, are_on);
         if (calls[API_LAYER_DRIVER][callback].is_frequent && cupti.enable_driver_call)
-            cupti.enable_driver_call(callback, !is_paused);
+            cupti.enable_driver_call(callback, are_on);
     }
+}
+
+void api_calls_pause(void) {
+    switch_frequent(false);
+}
+
+// CUPTI counts who wants a call hooked, and a hook that goes in the middle of a call doubles that
+// thread's records for good. So this takes back the share of the synchronisations, which no pause
+// gives up.
+void api_calls_resume(void) {
+    switch_frequent(true);
+    if (are_frequent_unhooked)
+        switch_frequent(true);
+    are_frequent_unhooked = false;
 }
 
 void api_calls_disable(void) {

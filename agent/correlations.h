@@ -10,7 +10,7 @@ int64_t correlation_widen(uint32_t narrow);
 // The highest so far.
 int64_t correlation_latest(void);
 
-// For when CUPTI holds no record: however many ids pass unseen, the next is a later one.
+// For while launches leave no records: however many ids pass unseen, the next is a later one.
 void correlation_expect_gap(void);
 
 #endif

@@ -20,6 +20,7 @@
 
 enum {
     CUPTI_OLDEST_VERSION = 18,           // What 12.1 reports.
+    CUPTI_SAFE_LATE_START_VERSION = 24,  // 12.6. Before it, graphs could hang or crash.
     CUPTI_SAFE_DISABLE_VERSION = 130001, // Before it, disabling kernels could deadlock.
     CUPTI_FIRST_UNKNOWN_VERSION = 140000,
     CUPTI_OK = 0,

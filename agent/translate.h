@@ -40,8 +40,8 @@ void translate_note_correlation(const uint32_t *record);
 void translate_note_unfinished(struct translator *translator, const uint32_t *record,
                                int64_t now_ns);
 
-// Writes GPU work as pending, under `key` or for 0 a new one, which it returns. Returns 0 for
-// hidden work and any other record.
+// Writes GPU work as pending, under `key` or for 0 a new one, which it returns. Returns 0 for any
+// other record.
 int64_t translate_as_pending(struct translator *translator, const uint32_t *record, int64_t key);
 
 #endif

@@ -212,7 +212,7 @@ void translate_note_unfinished(struct translator *translator, const uint32_t *re
 
 int64_t translate_as_pending(struct translator *translator, const uint32_t *record, int64_t key) {
     uint32_t kind = cupti_kind_of(record);
-    if (!times_offset(kind) || translate_is_hidden_work(record))
+    if (!times_offset(kind))
         return 0;
     key = key ? key : ++translator->last_pending_key;
     struct work work = describe(translator->spool, record, kind);

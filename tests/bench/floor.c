@@ -38,7 +38,8 @@ int InitializeInjection(void) {
     struct refusals refusals = {0};
     pthread_t thread;
     wakeup_init();
-    if (!cupti_library_load() || !activity_kinds_enable(activity_buffers_receive, &refusals) ||
+    if (!cupti_library_load() ||
+        !activity_kinds_enable(activity_buffers_receive, &refusals, false) ||
         pthread_create(&thread, NULL, count_records, NULL) != 0)
         abort();
     atexit(print_count);

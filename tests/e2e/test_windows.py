@@ -163,16 +163,16 @@ def test_a_windows_work_keeps_its_times_and_later_work_leaves_no_trace(trace_of,
     assert (trace.losses(), "stand-in" in trace.result.stderr) == ({}, False)
 
 
-def test_correlation_ids_go_on_after_a_long_pause(trace_of):
-    window = "push name=w", "kernel", "pop"
-    pause = "await_tracing on=0", "sleep ms=600", f"correlation to={7 << 29}"
-    trace = trace_of(
-        *("init", f"correlation to={1 << 30}", *window, f"correlation to={2 << 30}", *window),
-        *(*pause, *window, *pause[:2], f"correlation to={3 << 30}", *window),
-        options=["-p", "w", "--capture-range-end=repeat"],
-    )
-    ids = trace.rows("select correlation_id >> 29 from kernels order by start_ns")
-    assert ids == [(2,), (4,), (7,), (14,)]
+def test_correlation_ids_go_on_after_a_long_delay(trace_of):
+    waiting = f"correlation to={1 << 30}", "malloc", "sleep ms=400", f"correlation to={1 << 29}"
+    trace = trace_of("init", *waiting, *steps(1), options=["-p", "step"])
+    assert trace.rows("select correlation_id >> 29 from kernels") == [(9,), (9,)]
+
+
+def test_a_hang_between_windows_is_named(trace_of):
+    hang = "await_tracing on=0", "kernel progress=1 name=stuck", "sleep ms=800", "signal"
+    trace = trace_of("init", *steps(1), *hang, options=["-p", "step"], status=None)
+    assert trace.rows("select name from unfinished") == [("stuck",)]
 
 
 def test_a_pause_outlasts_another_profilers_turn(trace_of):
@@ -192,7 +192,7 @@ def test_a_pause_outlasts_another_profilers_turn(trace_of):
         "push name=w",
         "kernel name=in",
         "pop",
-        options=["-p", "w", "--capture-range-end=repeat"],
+        options=["-p", "w", "--capture-range-end=repeat", "--graphs=whole"],
     )
     assert (trace.result.stdout, trace.mapping(BY_NAME)) == ("1\n", {"in": 1})
 

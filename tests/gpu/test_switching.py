@@ -16,10 +16,16 @@ WITH_CALLS = (
 )
 WORK_OF_CALLS_IN_WINDOWS = """
     with counts as materialized (select correlation_id, count(*) as kernels from kernels group by 1),
-        spans as materialized (select start_ns + 500000 as first, end_ns - 500000 as last from windows)
-    select name, kernels, count(*) from api_calls left join counts using (correlation_id)
-    where name like '%Launch%' and exists (select 1 from spans where start_ns > first and end_ns < last)
-    group by 1, 2"""
+    moments as (
+        select start_ns + 500000 as ns, 1 as opens, null as name, null as correlation_id from windows
+        union all select end_ns - 500000, -1, null, null from windows
+        union all select start_ns, 0, name, correlation_id from api_calls where name like '%Launch%'),
+    calls as (select *, sum(opens) over (order by ns) as is_in from moments)
+    select name, kernels, count(*) from calls left join counts using (correlation_id)
+    where is_in and name is not null group by 1, 2"""
+REPEATED_CALLS = (
+    "select count(*) - count(distinct correlation_id) from api_calls where name like '%Launch%'"
+)
 LONGEST_NODE = "select max(duration_ns) from kernels where name = 'node'"
 
 
@@ -50,11 +56,17 @@ def test_steps_100_to_110(scenario):
     assert trace.value("select count(*) from kernel_attributes where ptx_version is null") == 0
 
 
+def test_whole_graphs_that_were_made_before_the_window(scenario):
+    trace = scenario("steps", "-p", "step *", "--occurrences=100-110", "--graphs=whole")
+    assert (trace.mapping(WITH_CALLS), trace.losses()) == ({"inside": 110}, {})
+    assert trace.value("select count(duration_ns) from graph_launches") == 11
+
+
 def test_a_thousand_switches(scenario):
     trace = scenario("switch", "-p", "switch", "--capture-range-end=repeat")
     print(trace.rows("select count(*), avg(duration_ns) from windows"))
     assert (trace.mapping(WITH_CALLS)["inside"], trace.losses()) == (1000, {})
-    assert trace.value(LONGEST_NODE) < 30e6
+    assert (trace.value(LONGEST_NODE) < 30e6, trace.value(REPEATED_CALLS)) == (True, 0)
     work_by_call = trace.rows(WORK_OF_CALLS_IN_WINDOWS)
     assert [row[:2] for row in work_by_call] == [("cudaGraphLaunch", 20), ("cudaLaunchKernel", 1)]
     resident_kib = [int(line.split()[0]) for line in trace.result.stdout.splitlines()]
@@ -68,7 +80,7 @@ def test_sampling(scenario):
         pytest.approx(100, rel=0.2),
         {},
     )
-    assert trace.value(LONGEST_NODE) < 30e6
+    assert (trace.value(LONGEST_NODE) < 30e6, trace.value(REPEATED_CALLS)) == (True, 0)
     assert trace.value("select traced_percent from coverage") == pytest.approx(20, abs=7)
 
 

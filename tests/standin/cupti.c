@@ -360,6 +360,8 @@ int cuptiActivityEnable(int kind) {
         fputs("stand-in: launches are slower from now on\n", stderr);
     if (kind == CUPTI_KIND_MEMCPY && !is_enabled(CUPTI_KIND_KERNEL))
         fputs("stand-in: kernels may vanish from now on\n", stderr);
+    if (kind == CUPTI_KIND_GRAPH && init_is_over) // The real one crashes in a later launch.
+        abort();
     if (kind == CUPTI_KIND_UNIFIED_MEMORY && !init_is_over)
         return CUPTI_NOT_READY;
     for (size_t callback = 1; callback < COUNT_OF(CALLS); callback++)
@@ -375,20 +377,10 @@ int cuptiActivityEnableContext(void *context, int kind) {
     return CUPTI_OK;
 }
 
-static void spoil_incomplete_nodes(void) {
-    pthread_mutex_lock(&lock);
-    for (struct incomplete *incomplete = incompletes; incomplete; incomplete = incomplete->next) {
-        struct cupti_kernel *kernel = (struct cupti_kernel *)incomplete->record;
-        if (kernel->graph)
-            kernel->end += 95 * MILLISECOND_NS;
-    }
-    pthread_mutex_unlock(&lock);
-}
-
 int cuptiActivityDisable(int kind) {
     MAY_FAIL(kind);
     if (kind == CUPTI_KIND_KERNEL)
-        spoil_incomplete_nodes();
+        fputs("stand-in: kernels are off, which can crash other threads\n", stderr);
     enabled_kinds[kind] = false;
     was_disabled[kind] = true;
     return CUPTI_OK;

@@ -88,8 +88,11 @@ static void switch_often() {
     std::vector<std::thread> threads(4);
     for (auto &thread : threads)
         thread = std::thread([&, replays = &thread == threads.data()] {
-            for (cudaStream_t stream = new_stream(); !is_done; CHECK(cudaStreamSynchronize(stream)))
+            for (cudaStream_t stream = new_stream(); !is_done;) {
                 replays ? CHECK(cudaGraphLaunch(graph, stream)) : launch(outside, 20, stream);
+                CHECK(cudaMemsetAsync(memory, 0, 64, stream));
+                CHECK(cudaStreamSynchronize(stream));
+            }
         });
     cudaStream_t stream = new_stream();
     for (int turn = 1; turn <= 1000; turn++) {
@@ -97,8 +100,7 @@ static void switch_often() {
         launch(inside, 1, stream);
         usleep(3000);
         nvtxRangePop();
-        // So long that the agent switches CUPTI off, and now and then forces a flush too.
-        usleep(turn % 10 ? 115000 : 215000);
+        usleep(115000); // So long that the agent switches the calls off.
         if (turn % 100 == 0)
             print_memory();
     }
