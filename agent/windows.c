@@ -13,6 +13,9 @@
 // Long enough for several steps of most loops, and for the switch to cost little beside it.
 #define SAMPLE_NS (100 * MILLISECOND_NS)
 
+// NVTX has a clock of its own, so an edge keeps this far from the ranges on either side of it.
+#define EDGE_NS INT64_C(2000)
+
 // More than pass before the worker has seen the events around them.
 enum { REMEMBERED_PAUSES = 4096 };
 
@@ -70,8 +73,17 @@ static void write_pause(int64_t until_ns) {
         posted_records_add(RECORD_PAUSE, &(struct pause_record){reason_since_ns, until_ns, reason});
 }
 
-static void remember_edge(bool begins_pause, int64_t time_ns) {
+static int64_t take_edge_time(void) {
+    int64_t time_ns = clock_now_ns() + EDGE_NS;
+    while (clock_now_ns() < time_ns + EDGE_NS)
+        ;
+    return time_ns;
+}
+
+// Returns the time of the edge. A window takes in every launch that was made within its times.
+static int64_t remember_edge(bool begins_pause, int64_t time_ns) {
     int64_t next_id = activity_latest_correlation() + 1;
+    time_ns = begins_pause ? time_ns : take_edge_time();
     struct pause edge = {{time_ns, next_id}, {INT64_MAX, INT64_MAX}};
     pthread_mutex_lock(&history_lock);
     if (begins_pause)
@@ -80,28 +92,28 @@ static void remember_edge(bool begins_pause, int64_t time_ns) {
         memcpy(history[(pause_count - 1) % REMEMBERED_PAUSES].ends, edge.starts,
                sizeof edge.starts);
     pthread_mutex_unlock(&history_lock);
+    return time_ns;
 }
 
 static void change_reason(enum pause_reason next, int64_t time_ns) {
+    if (next == PAUSE_NONE)
+        activity_set_paused(false);
     if (reason == PAUSE_NONE || next == PAUSE_NONE)
-        remember_edge(next != PAUSE_NONE, time_ns);
+        time_ns = remember_edge(next != PAUSE_NONE, time_ns);
+    if (next != PAUSE_NONE)
+        activity_set_paused(true);
     write_pause(time_ns);
     reason = next;
     reason_since_ns = time_ns;
     write_pause(RECORD_NULL);
 }
 
-// Needs `lock`. A switch takes time. Where the program waits for it, that time counts as traced, so
-// that its range lies wholly in the window; otherwise it counts as paused, since work may be
-// missed.
-static int64_t settle(bool program_waits) {
-    int64_t before_ns = clock_now_ns(), next_ns;
-    enum pause_reason next = decide(before_ns, &next_ns);
-    if (next == reason)
-        return next_ns;
-    bool pauses = next != PAUSE_NONE;
-    activity_set_paused(pauses);
-    change_reason(next, pauses == program_waits ? clock_now_ns() : before_ns);
+// Needs `lock`.
+static int64_t settle(void) {
+    int64_t next_ns;
+    enum pause_reason next = decide(clock_now_ns(), &next_ns);
+    if (next != reason)
+        change_reason(next, take_edge_time());
     return next_ns;
 }
 
@@ -122,7 +134,7 @@ void windows_init(int64_t start_ns) {
     reason = PAUSE_NONE;
     pause_count = 0;
     enum pause_reason first = decide(start_ns, &next_ns);
-    activity_set_paused(first != PAUSE_NONE);
+    activity_set_paused(false);
     if (first != PAUSE_NONE)
         change_reason(first, start_ns);
 }
@@ -131,7 +143,7 @@ void windows_set_capture(bool is_open) {
     int saved_errno = errno;
     pthread_mutex_lock(&lock);
     wishes.is_outside_capture = !is_open;
-    settle(true);
+    settle();
     pthread_mutex_unlock(&lock);
     errno = saved_errno;
 }
@@ -154,7 +166,7 @@ void windows_set_disk_low(bool is_low) {
 
 int64_t windows_update(void) {
     pthread_mutex_lock(&lock);
-    int64_t next_ns = settle(false);
+    int64_t next_ns = settle();
     pthread_mutex_unlock(&lock);
     return next_ns;
 }

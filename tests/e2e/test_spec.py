@@ -138,6 +138,13 @@ def test_the_timestamp_is_all_that_is_written(trace_of, hami, step, options):
     assert hami.bytes[:] == before
 
 
+def test_the_timestamp_stays_fresh_between_windows(trace_of, hami):
+    began = int(time.time())
+    script = "init", "push name=w", "pop", "await_tracing on=0", "kernel"
+    trace = trace_of(*script, options=["-p", "w"], env={VARIABLE: hami.path})
+    assert (hami["time"] >= began, trace.value("select count(*) from kernels")) == (True, 0)
+
+
 def test_the_timestamp_is_never_lowered_or_in_the_future_and_needs_a_kernel(trace_of, hami):
     trace_of("init", "memcpy", env={VARIABLE: hami.path})
     assert hami["time"] == 1000

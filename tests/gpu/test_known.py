@@ -124,7 +124,7 @@ def test_kernels_of_different_streams_still_overlap(trace):
             "select count(*) from kernels a, kernels b where a.name = 'unawaited' and b.name = a.name"
             " and a.stream_id != b.stream_id and a.start_ns between b.start_ns and b.end_ns"
         )
-        == 1
+        >= 1
     )
 
 

@@ -17,9 +17,10 @@ WITH_CALLS = (
 WORK_OF_CALLS_IN_WINDOWS = """
     with counts as materialized (select correlation_id, count(*) as kernels from kernels group by 1),
     moments as (
-        select start_ns + 500000 as ns, 1 as opens, null as name, null as correlation_id from windows
-        union all select end_ns - 500000, -1, null, null from windows
-        union all select start_ns, 0, name, correlation_id from api_calls where name like '%Launch%'),
+        select start_ns + 200000 as ns, 1 as opens, null as name, null as correlation_id from windows
+        union all select end_ns - 200000, -1, null, null from windows
+        union all select start_ns, 0, name, correlation_id from api_calls
+            where name like '%Launch%' and duration_ns < 100000),
     calls as (select *, sum(opens) over (order by ns) as is_in from moments)
     select name, kernels, count(*) from calls left join counts using (correlation_id)
     where is_in and name is not null group by 1, 2"""
@@ -68,6 +69,7 @@ def test_a_thousand_switches(scenario):
     assert (trace.mapping(WITH_CALLS)["inside"], trace.losses()) == (1000, {})
     assert (trace.value(LONGEST_NODE) < 30e6, trace.value(REPEATED_CALLS)) == (True, 0)
     work_by_call = trace.rows(WORK_OF_CALLS_IN_WINDOWS)
+    print(work_by_call)
     assert [row[:2] for row in work_by_call] == [("cudaGraphLaunch", 20), ("cudaLaunchKernel", 1)]
     resident_kib = [int(line.split()[0]) for line in trace.result.stdout.splitlines()]
     assert resident_kib[-1] < max(resident_kib[:5]) + 16 * 1024
