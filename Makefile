@@ -30,7 +30,7 @@ includes = $(INCLUDES_$(firstword $(subst /, ,$1)))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $1))
 AGENT_OBJECTS = $(call objects,agent/*.c)
 COMMAND_OBJECTS = $(call objects,schema/*.c collector/*.c tools/*.c tools/*/*.c)
-COMMAND_LIBRARIES = -lsqlite3 -lzstd -liberty -lm
+COMMAND_LIBRARIES = -lsqlite3 -lzstd -lz -liberty -lm
 
 .PHONY: all clean demo test test-gpu test-abi compare-nsys fuzz bench prove-check lint format kernels docs dependencies
 .DELETE_ON_ERROR:
@@ -50,6 +50,7 @@ $(filter $(BUILD)/tools/report/%,$(COMMAND_OBJECTS)): $(wildcard tools/report/*.
 $(filter $(BUILD)/tools/analysis/%,$(COMMAND_OBJECTS)): $(wildcard tools/analysis/*.sql)
 $(filter $(BUILD)/tools/compare/%,$(COMMAND_OBJECTS)): $(wildcard tools/compare/*.sql tools/report/*/*.sql)
 $(BUILD)/tools/calibrate/bench.o: tools/calibrate/kernels.ptx
+$(filter $(BUILD)/tools/html/%,$(COMMAND_OBJECTS)): $(filter-out %.c,$(wildcard tools/html/*.* tools/html/*/*.*))
 $(BUILD)/tools/live/live_view.o: tools/live/live.sql
 $(BUILD)/collector/nsys_import.o $(BUILD)/collector/collector.o: $(wildcard collector/*.sql)
 # Sums of a damaged trace's times may overflow.
@@ -87,5 +88,5 @@ docs: all
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk
+include fleet/fleet.mk tests/tests.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -21,6 +21,7 @@ for group; do
         program "${cc%% *}" gcc
         header stdio.h libc6-dev
         header zstd.h libzstd-dev
+        header zlib.h zlib1g-dev
         header sqlite3.h libsqlite3-dev
         header xxhash.h libxxhash-dev
         header uthash.h uthash-dev
@@ -37,6 +38,7 @@ for group; do
         program g++ g++
         program sqlite3 sqlite3
         program nm binutils
+        program chromium chromium
         ;;
     python)
         program python3 python3

@@ -1,45 +1,66 @@
 #include "commands.h"
-#include "export/baseline.h"
-#include "export/nsys.h"
+#include "export/formats.h"
 #include "loss_warning.h"
 #include "trace.h"
 #include "trace_file.h"
 
-#define EXPORT_WORDS "nsys|baseline"
+#define EXPORT_WORDS "html|chrome|parquet|nsys|baseline"
 
-enum { KEY_FORMAT = 0x100 };
+static const struct export_format {
+    export_writer *write; // NULL for a directory.
+    bool takes_filter;
+} FORMATS[] = {
+    {export_html, true},  {export_chrome, true},    {NULL, false},
+    {export_nsys, false}, {export_baseline, false},
+};
+
+enum { KEY_FORMAT = 0x100, KEY_RUN };
 
 struct arguments {
-    const char *trace;
-    bool (*write)(sqlite3 *trace, const char *path);
-    struct output_options output;
+    struct export_request request;
+    const struct export_format *format;
 };
 
 static const struct argp_option OPTIONS[] = {
     {"format", KEY_FORMAT, EXPORT_WORDS, 0, "What to write", 0},
-    {"output", 'o', "FILE", 0, "The file to write", 0},
-    {"force", 'f', NULL, 0, "Replace FILE if it exists", 0},
+    {"output", 'o', "OUT", 0, "The file to write; for parquet, the directory to add to", 0},
+    {"force", 'f', NULL, 0, "Replace what exists", 0},
+    {"run", KEY_RUN, "NAME", 0, "For parquet: the run's name, the same on each of its hosts", 0},
     {0},
 };
 
+static void check_arguments(struct argp_state *state, const struct arguments *arguments) {
+    const struct export_request *request = &arguments->request;
+    if (!arguments->format)
+        argp_error(state, "choose a format with --format");
+    else if (!request->output.path || !*request->output.path)
+        argp_error(state, "name the output with -o");
+    else if (!arguments->format->takes_filter && filter_is_set(&request->filter))
+        argp_error(state, "the filters are for html and chrome");
+    else if (arguments->format->write && request->run)
+        argp_error(state, "--run is for parquet");
+}
+
 static error_t parse(int key, char *argument, struct argp_state *state) {
     struct arguments *arguments = state->input;
-    if (key == KEY_FORMAT)
-        arguments->write = shared_options_choose(state, "--format", EXPORT_WORDS, argument) == 0
-                               ? export_nsys
-                               : export_baseline;
+    struct export_request *request = &arguments->request;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &request->filter;
+    else if (key == KEY_FORMAT)
+        arguments->format =
+            &FORMATS[shared_options_choose(state, "--format", EXPORT_WORDS, argument)];
     else if (key == 'o')
-        arguments->output.path = argument;
+        request->output.path = argument;
     else if (key == 'f')
-        arguments->output.force = true;
+        request->output.force = true;
+    else if (key == KEY_RUN)
+        request->run = argument;
     else if (key == ARGP_KEY_ARG && state->arg_num == 0)
-        arguments->trace = argument;
+        request->trace_path = argument;
     else if (key == ARGP_KEY_NO_ARGS)
         argp_error(state, "name a trace");
-    else if (key == ARGP_KEY_END && !arguments->write)
-        argp_error(state, "choose a format with --format");
-    else if (key == ARGP_KEY_END && !(arguments->output.path && *arguments->output.path))
-        argp_error(state, "name the output with -o");
+    else if (key == ARGP_KEY_END)
+        check_arguments(state, arguments);
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -48,27 +69,38 @@ static error_t parse(int key, char *argument, struct argp_state *state) {
 static const struct argp ARGP = {
     .options = OPTIONS,
     .parser = parse,
-    .args_doc = "DB --format FORMAT -o FILE",
+    .args_doc = "DB --format FORMAT -o OUT",
+    .children = (const struct argp_child[]){{.argp = &FILTER_ARGP}, {0}},
     .doc =
-        "Write a trace for other tools.\v"
-        "The format nsys is a SQLite export of Nsight Systems, which `nsys stats`, `nsys analyze` "
-        "and scripts for such files read. The format baseline is a small text file that `check` "
-        "and `diff` take in place of the trace.\n\n"
-        "Example:\n"
-        "  gputap export trace.db --format nsys -o trace.sqlite",
+        "Write a trace for a browser or for other tools.\v"
+        "html is one page with the summary, a timeline and the kernels, which needs no network. "
+        "chrome is the JSON that Perfetto and Holistic Trace Analysis read; it is compressed if "
+        "OUT ends in .gz. parquet adds the public views to a directory, by run and host. nsys is "
+        "a SQLite export of Nsight Systems, for `nsys stats` and scripts. baseline is a small "
+        "text file that `check` and `diff` take in place of the trace. The filters are for html "
+        "and chrome.\n\n"
+        "Examples:\n"
+        "  gputap export trace.db --format html -o trace.html\n"
+        "  gputap export trace.db --format chrome --from 2s --to 3s -o trace.json.gz",
 };
 
-int export_main(int argc, char **argv) {
-    struct arguments arguments = {0};
-    argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
-    sqlite3 *database = trace_open_to_read(arguments.trace);
-    char *draft = database ? trace_file_prepare_empty(&arguments.output, arguments.trace) : NULL;
-    bool ok = draft && arguments.write(database, draft);
-    if (ok)
-        ok = trace_file_publish(draft, &arguments.output) &&
-             loss_warning_print(database, arguments.trace);
-    else if (draft)
+static bool write_file(const struct export_request *request, export_writer *write) {
+    char *draft = trace_file_prepare_empty(&request->output, request->trace_path);
+    if (draft && write(request, draft))
+        return trace_file_publish(draft, &request->output);
+    if (draft)
         trace_file_discard(draft);
-    sqlite3_close(database);
+    return false;
+}
+
+int export_main(int argc, char **argv) {
+    struct arguments arguments = {.request.filter = FILTER_NONE};
+    argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
+    struct export_request *request = &arguments.request;
+    export_writer *write = arguments.format->write;
+    request->trace = trace_open_to_read(request->trace_path);
+    bool ok = request->trace && (write ? write_file(request, write) : export_parquet(request)) &&
+              loss_warning_print(request->trace, request->trace_path);
+    sqlite3_close(request->trace);
     return ok ? 0 : EXIT_ERROR;
 }

@@ -14,16 +14,18 @@ WITH_CALLS = (
     "select k.name, count(k.duration_ns) from kernels k"
     " join api_calls using (process_id, correlation_id) group by 1"
 )
-WORK_OF_CALLS_IN_WINDOWS = """
+# For the launches of each window, from its first that has kernels to its last.
+KERNELS_OF_LAUNCHES = """
     with counts as materialized (select correlation_id, count(*) as kernels from kernels group by 1),
     moments as (
-        select start_ns + 200000 as ns, 1 as opens, null as name, null as correlation_id from windows
-        union all select end_ns - 200000, -1, null, null from windows
-        union all select start_ns, 0, name, correlation_id from api_calls
-            where name like '%Launch%' and duration_ns < 100000),
-    calls as (select *, sum(opens) over (order by ns) as is_in from moments)
-    select name, kernels, count(*) from calls left join counts using (correlation_id)
-    where is_in and name is not null group by 1, 2"""
+        select start_ns, null as name, null as correlation_id from windows
+        union all select start_ns, name, correlation_id from api_calls where name like '%Launch%'),
+    launches as (select *, sum(name is null) over (order by start_ns) as number
+        from moments left join counts using (correlation_id)),
+    spans as materialized (select number, min(correlation_id) as first, max(correlation_id) as last
+        from launches where kernels group by 1)
+    select name, kernels, count(*) from launches join spans using (number)
+    where number > 2 and correlation_id between first and last group by 1, 2"""
 REPEATED_CALLS = (
     "select count(*) - count(distinct correlation_id) from api_calls where name like '%Launch%'"
 )
@@ -68,7 +70,7 @@ def test_a_thousand_switches(scenario):
     print(trace.rows("select count(*), avg(duration_ns) from windows"))
     assert (trace.mapping(WITH_CALLS)["inside"], trace.losses()) == (1000, {})
     assert (trace.value(LONGEST_NODE) < 30e6, trace.value(REPEATED_CALLS)) == (True, 0)
-    work_by_call = trace.rows(WORK_OF_CALLS_IN_WINDOWS)
+    work_by_call = trace.rows(KERNELS_OF_LAUNCHES)
     print(work_by_call)
     assert [row[:2] for row in work_by_call] == [("cudaGraphLaunch", 20), ("cudaLaunchKernel", 1)]
     resident_kib = [int(line.split()[0]) for line in trace.result.stdout.splitlines()]

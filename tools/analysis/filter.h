@@ -18,6 +18,11 @@ struct filter {
 // Its input is a struct filter.
 extern const struct argp FILTER_ARGP;
 
+static inline bool filter_is_set(const struct filter *filter) {
+    return filter->from_ns != INT64_MIN || filter->to_ns != INT64_MAX || filter->range ||
+           filter->name || filter->process_id != RECORD_NULL || filter->device_id != RECORD_NULL;
+}
+
 static inline bool filter_overlaps(const struct filter *filter, int64_t start_ns, int64_t end_ns) {
     return start_ns <= filter->to_ns && end_ns >= filter->from_ns;
 }

@@ -1,4 +1,4 @@
-#include "nsys.h"
+#include "formats.h"
 
 #include "nsys_tables.h"
 #include "trace.h"
@@ -39,8 +39,8 @@ static bool copy_table(sqlite3 *trace, const char *table, void *output) {
     return sql_finish(rows) && ok;
 }
 
-bool export_nsys(sqlite3 *trace, const char *path) {
-    sqlite3 *output = trace_open_database(path, SQLITE_OPEN_READWRITE);
+bool export_nsys(const struct export_request *request, const char *draft) {
+    sqlite3 *trace = request->trace, *output = trace_open_database(draft, SQLITE_OPEN_READWRITE);
     bool ok = output && nsys_tables_define(trace) && nsys_tables_add_keys(trace) &&
               sql_run(output, "PRAGMA journal_mode = OFF; BEGIN") &&
               nsys_tables_each(trace, copy_table, output) && sql_run(output, "COMMIT");
