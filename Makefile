@@ -51,6 +51,7 @@ $(filter $(BUILD)/tools/analysis/%,$(COMMAND_OBJECTS)): $(wildcard tools/analysi
 $(filter $(BUILD)/tools/compare/%,$(COMMAND_OBJECTS)): $(wildcard tools/compare/*.sql tools/report/*/*.sql)
 $(BUILD)/tools/calibrate/bench.o: tools/calibrate/kernels.ptx
 $(filter $(BUILD)/tools/html/%,$(COMMAND_OBJECTS)): $(filter-out %.c,$(wildcard tools/html/*.* tools/html/*/*.*))
+$(BUILD)/tools/chrome/export_chrome.o: tools/chrome/chrome.sql
 $(BUILD)/tools/live/live_view.o: tools/live/live.sql
 $(BUILD)/collector/nsys_import.o $(BUILD)/collector/collector.o: $(wildcard collector/*.sql)
 # Sums of a damaged trace's times may overflow.
