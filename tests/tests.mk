@@ -62,16 +62,19 @@ $(BUILD)/tests/bench/sampler.so: tests/bench/sampler.c
 $(BUILD)/tests/bench/synthetic: $(BUILD)/tests/bench/synthetic.o $(BUILD)/tests/parts.a
 	@$(LINK) $^ -lzstd -lm -o $@
 
+$(BUILD)/tests/bench/cluster: $(BUILD)/tests/bench/cluster.o $(BUILD)/tests/parts.a
+	@$(LINK) $^ -lzstd -Wl,--wrap=clock_gettime,--wrap=readlink -o $@
+
 .PHONY: test-programs run-tests run-fuzzers gpu-programs bench-programs
 
-test-programs: all $(STANDINS) $(BUILD)/tests/app $(BUILD)/tests/unit_tests \
+test-programs: all $(STANDINS) $(BUILD)/tests/app $(BUILD)/tests/unit_tests $(BUILD)/tests/bench/cluster \
 	$(DRIVER)/libcuda.so.1 $(DRIVER)/libnvidia-ml.so.1 \
 	$(if $(HAS_TOOLKIT),$(BUILD)/tests/nvtx_client $(BUILD)/tests/occupancy)
 gpu-programs: all $(GPU_PROGRAMS)
 bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so sampler.so)
 
 # These test the commands that read traces, which have one thread.
-WITHOUT_THREADS = advice calibrate check nsys reports time
+WITHOUT_THREADS = advice calibrate check chrome cluster html nsys parquet reports time
 run-tests: test-programs
 	$(FIXED_ADDRESSES) $(BUILD)/tests/unit_tests
 	$(PYTEST) tests/e2e $(if $(findstring thread,$(SANITIZE)),$(WITHOUT_THREADS:%=--ignore=tests/e2e/test_%.py))
@@ -118,7 +121,7 @@ test-abi:
 
 bench:
 	@scripts/packages.sh install build python
-	@$(SUBMAKE) all $(BUILD)/tests/bench/synthetic $(BUILD)/tests/app $(STANDINS)
+	@$(SUBMAKE) all $(BUILD)/tests/bench/synthetic test-programs
 	@if nvidia-smi -L >/dev/null 2>&1; then $(SUBMAKE) bench-programs; fi
 	BUILD=$(BUILD) PYTHONPATH=tests python3 tests/bench/bench.py $(BENCH_FLAGS)
 

@@ -5,8 +5,10 @@ import tempfile
 from pathlib import Path
 
 import added_time
+import chrome
 import leaving_on
 import pipeline
+import ranks
 import reports
 from support import BUILD, find_nsys, has_gpu, run
 
@@ -20,6 +22,8 @@ PARTS = [
     "windows",
     "server",
     "day",
+    "chrome",
+    "ranks",
 ]
 
 
@@ -38,6 +42,8 @@ def measure_on_gpu(parts, arguments, folder):
         pipeline.measure_calibrate()
     if "windows" in parts and added_time.is_available("torch"):
         leaving_on.measure_costs(arguments.rounds, arguments.copies, folder)
+    if "chrome" in parts and added_time.is_available("torch"):
+        chrome.measure(folder)
     if "server" in parts and added_time.is_available("torch"):
         leaving_on.measure_server(arguments.server_seconds, folder)
 
@@ -62,6 +68,8 @@ def main():
             pipeline.measure_without_gpu(arguments.events, Path(scratch))
         if "day" in parts:
             leaving_on.measure_day(arguments.day_rate, Path(scratch))
+        if "ranks" in parts:
+            ranks.measure(Path(scratch))
         if "reports" in parts:
             reports.measure(arguments.report_events, Path(scratch))
 

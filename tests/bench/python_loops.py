@@ -1,6 +1,6 @@
 """Usage: python_loops.py FRAMEWORK REQUESTS REPLIES CORE. Workloads for bench.py, as in loops.cu.
 
-Or: python_loops.py serve SECONDS.
+Or: python_loops.py serve SECONDS, or python_loops.py profile [OUT].
 """
 
 import os
@@ -151,6 +151,20 @@ def serve(duration_s):
     time.sleep(3)  # For the last look at the running process.
 
 
+def profile(output=None):
+    """Decodes 600 tokens. With an output, prints the seconds that torch.profiler takes to write it."""
+    model = Torch(only_decodes=True)
+    profiler = output and model.start_profiler()
+    for _ in range(20):
+        model.gpt2_decode(steps=30)
+    model.synchronize()
+    if profiler:
+        start = time.monotonic()
+        profiler.stop()
+        profiler.export_chrome_trace(output)
+        print(time.monotonic() - start)
+
+
 def main(framework, requests_path=None, replies_path=None, core=None):
     workloads = {
         "torch": Torch,
@@ -182,5 +196,7 @@ def main(framework, requests_path=None, replies_path=None, core=None):
 if __name__ == "__main__":
     if sys.argv[1] == "serve":
         serve(int(sys.argv[2]))
+    elif sys.argv[1] == "profile":
+        profile(*sys.argv[2:])
     else:
         main(*sys.argv[1:])
