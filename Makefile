@@ -1,4 +1,6 @@
 # `make` builds build/gputap and build/libgputap.so, and installs nothing. Other targets:
+#   install   install under PREFIX (/usr/local), or DESTDIR and PREFIX; `make uninstall` undoes it
+#   dist      make a .deb and a relocatable tarball
 #   demo      trace a small CUDA program, or replay a recorded one where there is no GPU
 #   test      unit, ABI and end-to-end tests, also under sanitizers
 #   test-gpu  tests on a real GPU
@@ -10,7 +12,7 @@
 #   lint      formatters and linters; `make format` applies the former
 #   kernels   compile the kernels of `calibrate` again; needs nvcc
 #   docs      write the generated pages of docs/
-# demo, test, test-gpu, fuzz, bench, prove-check and lint install the packages that they need, and say so.
+# Most of these install the packages that they need, and say so.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -89,5 +91,5 @@ docs: all
 clean:
 	rm -rf $(BUILD)
 
-include fleet/fleet.mk tests/tests.mk
+include packaging/install.mk fleet/fleet.mk tests/tests.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

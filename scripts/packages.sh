@@ -27,6 +27,13 @@ for group; do
         header uthash.h uthash-dev
         header libiberty/demangle.h libiberty-dev
         ;;
+    manual)
+        program help2man help2man
+        ;;
+    dist)
+        program objdump binutils
+        program dpkg-deb dpkg
+        ;;
     demo)
         if [ -e /dev/nvidiactl ]; then
             program g++ g++
@@ -38,6 +45,7 @@ for group; do
         program g++ g++
         program sqlite3 sqlite3
         program nm binutils
+        program pkg-config pkgconf
         program chromium chromium
         ;;
     python)

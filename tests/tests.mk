@@ -80,7 +80,7 @@ run-tests: test-programs
 	$(PYTEST) tests/e2e $(if $(findstring thread,$(SANITIZE)),$(WITHOUT_THREADS:%=--ignore=tests/e2e/test_%.py))
 
 test:
-	@scripts/packages.sh install build test python
+	@scripts/packages.sh install build test python manual dist
 	@$(SUBMAKE) run-tests
 	@$(SUBMAKE) run-tests BUILD=$(BUILD)/asan \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
@@ -138,7 +138,7 @@ lint:
 	@PATH="$$PATH:$(abspath $(BUILD))/ruff/bin"; export PATH; scripts/provide_ruff.sh $(BUILD)/ruff \
 		&& ruff check --quiet && ruff format --quiet --check
 	@clang-format --dry-run --Werror $(C_FILES) $(CUDA_FILES)
-	shellcheck .ci/run $(wildcard */*.sh */*/*.sh)
+	shellcheck .ci/run $(wildcard */*.sh */*/*.sh */*.bash)
 	mypy scripts demo
 	@$(MAKE) -j$$(nproc) --keep-going $(TIDY_TARGETS)
 

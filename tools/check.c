@@ -50,7 +50,7 @@ static const struct argp ARGP = {
     .doc = "Fail if a run is slower than its baselines, or breaks a rule.\v"
            "The exit status is 0 if it passes, 1 if it fails, and 2 if it cannot be judged. "
            "docs/regressions.md has the details.\n\n"
-           "Example:\n"
+           "Examples:\n"
            "  gputap export good.db --format baseline -o baseline.json\n"
            "  gputap check trace.db --baseline baseline.json",
 };

@@ -46,7 +46,7 @@ static const struct argp ARGP = {
     .children = (const struct argp_child[]){{.argp = &OUTPUT_ARGP}, {0}},
     .doc = "Make one trace of the spool directories that the agent wrote.\v"
            "If DB was begun from the same spools, it is continued: no row is lost or doubled.\n\n"
-           "Example:\n"
+           "Examples:\n"
            "  GPUTAP_SPOOL=spool CUDA_INJECTION64_PATH=/path/to/libgputap.so ./app\n"
            "  gputap collect spool -o trace.db",
 };

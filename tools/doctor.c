@@ -43,10 +43,10 @@ static const struct argp ARGP = {
     .options = OPTIONS,
     .parser = parse,
     .children = (const struct argp_child[]){{.argp = &FORMAT_ARGP}, {0}},
-    .doc =
-        "Check that this machine can trace, and say how to mend what fails.\v"
-        "It checks for rival profilers, the driver, the spool's directory, HAMi's Spec region and "
-        "CUPTI, and traces a kernel. The exit status is 1 if a check fails.",
+    .doc = "Check that this machine can trace, and say how to mend what fails.\v"
+           "It checks for the agent, rival profilers, the driver, the spool's directory, HAMi's "
+           "Spec region and "
+           "CUPTI, and traces a kernel. The exit status is 1 if a check fails.",
 };
 
 static const char *value_of(const char *variable) {
@@ -74,6 +74,15 @@ static void check_rivals(void) {
     }
     if (ok)
         findings_add(FINDING_OK, "rivals", NULL, "no other profiler is injected");
+}
+
+static bool check_agent(void) {
+    char agent[PATH_MAX];
+    return injection_find_agent(agent)
+               ? findings_add(FINDING_OK, "agent", NULL, "%s", agent)
+               : findings_add(FINDING_FAIL, "agent",
+                              "keep the installed tree together, or install it again",
+                              AGENT_IS_MISSING);
 }
 
 static bool check_driver(void) {
@@ -163,15 +172,17 @@ static void check_spec(void) {
 int doctor_main(int argc, char **argv) {
     enum format format = FORMAT_TABLE;
     argp_parse(&ARGP, argc, argv, 0, NULL, &format);
+    bool has_agent = check_agent();
     check_rivals();
     bool has_gpu = check_driver();
     check_spool();
     check_spec();
-    if (has_gpu) {
+    if (has_gpu && has_agent) {
         trial_run_check();
     } else {
-        findings_add(FINDING_SKIPPED, "cupti", NULL, "needs a driver");
-        findings_add(FINDING_SKIPPED, "trace", NULL, "needs a driver");
+        const char *need = has_gpu ? "needs the agent" : "needs a driver";
+        findings_add(FINDING_SKIPPED, "cupti", NULL, "%s", need);
+        findings_add(FINDING_SKIPPED, "trace", NULL, "%s", need);
     }
     bool has_failure;
     return !findings_print(format, &has_failure) ? EXIT_ERROR : has_failure ? EXIT_CHECK_FAILED : 0;

@@ -29,7 +29,7 @@ static const struct argp ARGP = {
     .doc = "Make a trace of a SQLite export of Nsight Systems.\v"
            "The environment and the other processes of the host, which an export holds, are left "
            "out.\n\n"
-           "Example:\n"
+           "Examples:\n"
            "  nsys export --type sqlite report1.nsys-rep\n"
            "  gputap import report1.sqlite -o trace.db",
 };

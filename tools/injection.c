@@ -30,12 +30,22 @@ bool injection_is_taken(char *const *command) {
            fnmatch("?(*/)@(nsys|ncu|nvprof|compute-sanitizer)", command[0], FNM_EXTMATCH) == 0;
 }
 
+bool injection_find_agent(char agent[PATH_MAX]) {
+    static const char *const PLACES[] = {".", INSTALLED_AGENT_FOLDER};
+    char program[PATH_MAX], path[PATH_MAX + 64];
+    const char *folder = realpath("/proc/self/exe", program) ? dirname(program) : NULL;
+    for (size_t i = 0; folder && i < COUNT_OF(PLACES); i++) {
+        snprintf(path, sizeof path, "%s/%s/libgputap.so", folder, PLACES[i]);
+        if (realpath(path, agent))
+            return true;
+    }
+    return false;
+}
+
 bool injection_set_environment(void) {
-    char program[PATH_MAX], agent[PATH_MAX + 32];
-    if (!realpath("/proc/self/exe", program))
-        return fail("cannot find this program through /proc/self/exe: %s", strerror(errno));
-    snprintf(agent, sizeof agent, "%s/libgputap.so", dirname(program));
-    return injection_set_path(CUDA_VARIABLE, agent) &&
+    char agent[PATH_MAX];
+    return (injection_find_agent(agent) || fail(AGENT_IS_MISSING)) &&
+           injection_set_path(CUDA_VARIABLE, agent) &&
            (choice_from_environment(OPTION_NVTX) == NVTX_OFF ||
             injection_set_path(NVTX_VARIABLE, agent));
 }

@@ -2,7 +2,15 @@
 #ifndef TOOLS_INJECTION_H
 #define TOOLS_INJECTION_H
 
+#include <limits.h>
 #include <stdbool.h>
+
+#define INSTALLED_AGENT_FOLDER "../lib/gputap"
+#define AGENT_IS_MISSING                                                                           \
+    "libgputap.so is neither beside this program nor in " INSTALLED_AGENT_FOLDER
+
+// Where it is built, or where it is installed.
+bool injection_find_agent(char agent[PATH_MAX]);
 
 #define CUDA_VARIABLE "CUDA_INJECTION64_PATH"
 #define NVTX_VARIABLE "NVTX_INJECTION64_PATH"

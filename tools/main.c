@@ -36,7 +36,7 @@ static void print_help(FILE *out) {
           out);
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         fprintf(out, "  %-10s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
-    fputs("\nFor example:\n"
+    fputs("\nExamples:\n"
           "  gputap record -- python train.py\n"
           "  gputap query trace.db 'select name, sum(duration_ns) from kernels group by 1'\n\n"
           "`gputap COMMAND --help` describes a command, and `gputap --version` this build.\n"

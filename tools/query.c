@@ -55,7 +55,7 @@ static const struct argp ARGP = {
         "nanoseconds. docs/schema.md describes every view and column, and docs/sql.md the "
         "functions median, percentile, stddev and interval_union. The tables of an Nsight "
         "Systems export work too.\n\n"
-        "Example:\n"
+        "Examples:\n"
         "  gputap query trace.db 'select short_name, count(*), median(duration_ns)\n"
         "                         from kernels group by 1 order by 3 desc'",
 };

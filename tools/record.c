@@ -129,7 +129,7 @@ static const struct argp ARGP = {
            "The exit status is the command's own; 126 or 127 if it cannot be run, and 2 if gputap "
            "fails. In DB and DIR, %p is the pid, %h the host, %q{NAME} a variable and %n the first "
            "free number.\n\n"
-           "Example:\n"
+           "Examples:\n"
            "  gputap record -o train.db -- python train.py --steps 100",
 };
 

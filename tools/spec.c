@@ -55,7 +55,7 @@ static const struct argp ARGP = {
     .doc = "Show a Spec region, through which HAMi watches a container's use of its GPUs.\v"
            "FILE is by default $" SPEC_VARIABLE ", and is only read. docs/spec.md describes the "
            "values.\n\n"
-           "Example:\n"
+           "Examples:\n"
            "  gputap spec /usr/local/vgpu/*.cache --format prometheus --pod train-0",
 };
 

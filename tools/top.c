@@ -61,7 +61,7 @@ static const struct argp ARGP = {
     .doc = "Watch a running job: each process's state and losses, GPU use, memory, copies and "
            "kernels.\v"
            "SPOOL can also be the trace that `record` is writing. Ctrl-C ends it.\n\n"
-           "Example:\n"
+           "Examples:\n"
            "  gputap top /var/spool/server --quiet --prometheus /var/lib/node_exporter/gputap.prom",
 };
 

@@ -162,7 +162,7 @@ def test_doctor_on_a_sound_machine_leaves_nothing_behind():
     Region("r", sample("v1.1"))
     found = doctor(status=0, env=with_driver(**{VARIABLE: "r"}))
     assert {check: status for check, (status, _) in found.items()} == dict.fromkeys(
-        ["rivals", "driver", "spool", "spec", "cupti", "trace"], "ok"
+        ["agent", "rivals", "driver", "spool", "spec", "cupti", "trace"], "ok"
     )
     assert ("v1.1" in found["spec"][1], os.listdir()) == (True, ["r"])
 

@@ -1,0 +1,43 @@
+# The targets that install and pack. The top Makefile includes this.
+
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/.*GPUTAP_VERSION "\(.*\)"/\1/p' include/gputap/basics.h)
+# Through the environment, so that a path may hold any character.
+install uninstall: export ROOT = $(DESTDIR)$(PREFIX)
+
+PUBLIC_HEADERS = $(patsubst %,include/gputap/%.h,spec frame column records record_types basics hash)
+DOCUMENTS = README.md CHANGELOG.md LICENSE $(wildcard docs/* fleet/*.sql demo/train.py)
+OWN_FOLDERS = lib/gputap include/gputap share/doc/gputap
+
+# One page for each command, from its --help.
+$(BUILD)/man/gputap.1: $(BUILD)/gputap packaging/write_man_pages.sh
+	@scripts/packages.sh install manual
+	packaging/write_man_pages.sh $< $(@D)
+
+$(BUILD)/gputap.pc: packaging/gputap.pc.in include/gputap/basics.h
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< > $@
+
+.PHONY: install uninstall dist
+
+install: all $(BUILD)/man/gputap.1 $(BUILD)/gputap.pc
+	install -D -t "$$ROOT/bin" $(BUILD)/gputap
+	install -D -m 644 -t "$$ROOT/lib/gputap" $(BUILD)/libgputap.so
+	install -D -m 644 -t "$$ROOT/lib/pkgconfig" $(BUILD)/gputap.pc
+	install -D -m 644 -t "$$ROOT/include/gputap" $(PUBLIC_HEADERS)
+	install -D -m 644 -t "$$ROOT/share/man/man1" $(BUILD)/man/*.1
+	install -D -m 644 packaging/completion.bash "$$ROOT/share/bash-completion/completions/gputap"
+	@for file in $(DOCUMENTS); do install -D -m 644 $$file "$$ROOT/share/doc/gputap/$$file" || exit; done
+
+uninstall:
+	rm -f "$$ROOT/bin/gputap" "$$ROOT/lib/pkgconfig/gputap.pc" "$$ROOT/share/bash-completion/completions/gputap" \
+		"$$ROOT/share/man/man1/gputap.1" "$$ROOT"/share/man/man1/gputap-*.1
+	rm -rf $(OWN_FOLDERS:%="$$ROOT/%")
+
+# All but glibc is linked in, so that one build runs on any distribution.
+dist:
+	@scripts/packages.sh install build manual dist
+	rm -rf $(BUILD)/dist/tree
+	@$(MAKE) -j$$(nproc) install BUILD=$(BUILD)/dist/objects DESTDIR=$(BUILD)/dist/tree PREFIX=/usr \
+		LDFLAGS='$(LDFLAGS) -s' COMMAND_LIBRARIES='-Wl,-Bstatic $(filter-out -lm,$(COMMAND_LIBRARIES)) -Wl,-Bdynamic -lm'
+	packaging/pack.sh $(BUILD)/dist $(VERSION)
