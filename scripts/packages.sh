@@ -46,6 +46,8 @@ for group; do
         program sqlite3 sqlite3
         program nm binutils
         program pkg-config pkgconf
+        ;;
+    browser)
         program chromium chromium
         ;;
     python)

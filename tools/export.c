@@ -32,7 +32,7 @@ static const struct argp_option OPTIONS[] = {
 static void check_arguments(struct argp_state *state, const struct arguments *arguments) {
     const struct export_request *request = &arguments->request;
     if (!arguments->format)
-        argp_error(state, "choose a format with --format");
+        argp_error(state, "choose a format with --format " EXPORT_WORDS);
     else if (!request->output.path || !*request->output.path)
         argp_error(state, "name the output with -o");
     else if (!arguments->format->takes_filter && filter_is_set(&request->filter))

@@ -5,6 +5,9 @@
 #include "sql_functions.h"
 #include "typed_text.h"
 
+#include <string.h>
+
+static const char NO_TABLE[] = "no such table";
 static const char READS_ONLY[] =
     "only a statement that reads, such as SELECT, or that makes something TEMP can be run";
 
@@ -12,6 +15,9 @@ static bool report_sql_error(sqlite3 *database) {
     int code = sqlite3_errcode(database);
     if (code == SQLITE_AUTH || code == SQLITE_READONLY)
         return fail("%s", READS_ONLY);
+    if (strncmp(sqlite3_errmsg(database), NO_TABLE, strlen(NO_TABLE)) == 0)
+        return fail("error in the SQL: %s; `gputap query --help` names the views",
+                    sqlite3_errmsg(database));
     return code == SQLITE_ERROR || code == SQLITE_CONSTRAINT || code == SQLITE_MISMATCH
                ? fail("error in the SQL: %s", sqlite3_errmsg(database))
                : fail_database(database);
