@@ -3,7 +3,6 @@
 #include "gputap/hash.h"
 #include "kernel_names.h"
 #include "sql.h"
-#include "text.h"
 
 #include <string.h>
 
@@ -72,13 +71,6 @@ static void intern(sqlite3_context *context, int count, sqlite3_value **values) 
     sqlite3_result_int64(context, row->id);
 }
 
-static void as_utf8(sqlite3_context *context, int count, sqlite3_value **values) {
-    (void)count;
-    const char *text = (const char *)sqlite3_value_text(values[0]);
-    if (text)
-        sqlite3_result_text(context, text_as_utf8(text), -1, free);
-}
-
 static void readable_name(sqlite3_context *context, int count, sqlite3_value **values) {
     (void)count;
     struct kernel_names names = kernel_names_make(need((char *)sqlite3_value_text(values[0])));
@@ -90,7 +82,7 @@ struct import_functions *import_functions_add(sqlite3 *database) {
     struct import_functions *functions = need(calloc(1, sizeof *functions));
     int flags = SQLITE_UTF8 | SQLITE_DIRECTONLY;
     sqlite3_create_function(database, "intern", -1, flags, functions, intern, NULL, NULL);
-    sqlite3_create_function(database, "as_utf8", 1, flags, NULL, as_utf8, NULL, NULL);
+    sql_add_as_utf8(database);
     sqlite3_create_function(database, "readable_name", 1, flags, NULL, readable_name, NULL, NULL);
     return functions;
 }

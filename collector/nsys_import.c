@@ -80,10 +80,12 @@ static bool keep_rest(sqlite3 *database, const char *table, void *unused) {
             database, "SELECT 1 FROM nsys_%s WHERE row IS NOT NULL LIMIT 1", table);
         bool is_rebuilt = sqlite3_step(row) == SQLITE_ROW;
         ok = sql_finish(row) && (!is_rebuilt || keep_extras(database, table, comparison)) &&
-             sql_run_format(database,
-                            "CREATE TABLE nsys_rest_%s AS SELECT * FROM source.%s WHERE %s"
-                            " AND rowid NOT IN (SELECT row FROM nsys_%s WHERE row IS NOT NULL)",
-                            table, table, rest_condition(table), table);
+             sql_run_format(
+                 database,
+                 "CREATE TABLE nsys_rest_%s AS SELECT * FROM source.%s WHERE %s"
+                 " AND (SELECT count(*) FROM source.%s) > (SELECT count(row) FROM nsys_%s)"
+                 " AND rowid NOT IN (SELECT row FROM nsys_%s WHERE row IS NOT NULL)",
+                 table, table, rest_condition(table), table, table, table);
     }
     sqlite3_free(comparison);
     return ok;

@@ -1,6 +1,9 @@
 #include "sql.h"
 
+#include "text.h"
+
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 bool sql_run(sqlite3 *database, const char *script) {
@@ -106,4 +109,15 @@ char *sql_text(sqlite3 *database, const char *sql, const char *parameter) {
 sqlite3 *sql_open_in_memory(void) {
     sqlite3 *database;
     return need(sqlite3_open(":memory:", &database) == SQLITE_OK ? database : NULL);
+}
+
+static void as_utf8(sqlite3_context *context, int count, sqlite3_value **values) {
+    (void)count;
+    const char *text = (const char *)sqlite3_value_text(values[0]);
+    if (text)
+        sqlite3_result_text(context, text_as_utf8(text), -1, free);
+}
+
+void sql_add_as_utf8(sqlite3 *database) {
+    sqlite3_create_function(database, "as_utf8", 1, SQLITE_UTF8, NULL, as_utf8, NULL, NULL);
 }

@@ -27,6 +27,9 @@ bool sql_integers(sqlite3 *database, const char *sql, const int64_t *parameters,
 // row, empty for NULL, to sqlite3_free; or NULL after an error.
 char *sql_text(sqlite3 *database, const char *sql, const char *parameter);
 
+// Gives SQL as_utf8(text), which is text_as_utf8.
+void sql_add_as_utf8(sqlite3 *database);
+
 // An empty database. Never NULL.
 sqlite3 *sql_open_in_memory(void);
 

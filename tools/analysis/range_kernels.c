@@ -65,5 +65,6 @@ bool analyse_range_kernels(struct analysis *analysis, unsigned kinds) {
                              (struct listener){&state, kinds | CALLS | RANGES, .needs_scopes = true,
                                                .on_work = add_kernel},
                              state.kernels);
-    return tallies_finish(state.kinds, analysis->database) && ok;
+    return tallies_finish(state.kinds, analysis->database) && ok &&
+           sql_run(analysis->database, "CREATE INDEX temp.range_kinds ON range_times (id_total)");
 }

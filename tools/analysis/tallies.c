@@ -7,6 +7,8 @@
 
 enum { CACHE_BITS = 12, MAX_WORDS = 8 };
 
+// The first four are declared as integers, or a join on one could use no index.
+enum { INTEGER_STATISTICS = 4 };
 static const char *const STATISTICS[] = {"count",  "total", "min", "max",       "mean",
                                          "median", "p95",   "p99", "deviation", "usual"};
 
@@ -71,8 +73,8 @@ static sqlite3_stmt *create_table(const struct tallies *tallies, sqlite3 *databa
     for (size_t i = 0; i < tallies->measures.count; i++) {
         const struct word *measure = &tallies->measures.items[i];
         for (size_t j = 0; j < (statistic_count(measure)); j++)
-            sqlite3_str_appendf(columns, ", %.*s_%s", measure->length, measure->text,
-                                STATISTICS[j]);
+            sqlite3_str_appendf(columns, ", %.*s_%s%s", measure->length, measure->text,
+                                STATISTICS[j], j < INTEGER_STATISTICS ? " INTEGER" : "");
     }
     char *text = need(sqlite3_str_finish(columns));
     sqlite3_stmt *insert = sql_create_rows(database, tallies->table, text + 2);

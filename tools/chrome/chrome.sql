@@ -22,7 +22,7 @@ SELECT printf('{"schemaVersion": 1, "displayTimeUnit": "ms", %s"baseTimeNanoseco
     (SELECT iif(count(*) = 1, printf('"distributedInfo": {"rank": %d}, ', ifnull(rank, process_id - 1)), '')
         FROM chosen_processes WHERE process_id IN (SELECT process_id FROM shapes WHERE kind < 5)),
     origin_unix_ns, char(10),
-    (SELECT json_group_array(json_object('id', device_id, 'name', utf8(name), 'totalGlobalMem', memory_bytes,
+    (SELECT json_group_array(json_object('id', device_id, 'name', as_utf8(name), 'totalGlobalMem', memory_bytes,
         'computeMajor', compute_major, 'computeMinor', compute_minor, 'numSms', multiprocessors)) FROM chosen_gpus),
     char(10))
 FROM trace;
@@ -42,7 +42,7 @@ SELECT key, printf('{"ph":"X","cat":"%s","name":%s,"args":%s',
         WHEN 1 THEN printf('Memcpy %s (%s -> %s)', (SELECT direction FROM copy_words WHERE id = ifnull(c.direction, 0)),
             (SELECT memory FROM copy_words WHERE id = c.src_kind), (SELECT memory FROM copy_words WHERE id = c.dst_kind))
         WHEN 2 THEN printf('Memset (%s)', (SELECT memory FROM copy_words WHERE id = ifnull(m.memory_kind, 0)))
-        ELSE utf8(n.name) END),
+        ELSE as_utf8(n.name) END),
     rtrim(json_patch('{}', json_object('device', s.device_id, 'context', s.context_id, 'stream', s.stream_id,
         'graph id', s.graph_id, 'bytes', s.bytes, 'result', nullif(a.result, 0), 'registers per thread', k.registers,
         'shared memory', k.static_shared_bytes + k.dynamic_shared_bytes,
@@ -78,13 +78,13 @@ UNION ALL SELECT ifnull(process_id, (SELECT min(process_id) FROM chosen_processe
     iif(count IS NULL, until_ns, time_ns), 'incomplete: ' || ifnull(count || ' ', '') || meaning FROM losses;
 
 CREATE TEMP VIEW chrome_others AS
-SELECT json_object('ph', 'M', 'name', 'process_name', 'pid', process_id, 'args', json_object('name', utf8(title)))
+SELECT json_object('ph', 'M', 'name', 'process_name', 'pid', process_id, 'args', json_object('name', as_utf8(title)))
 FROM chosen_processes
 UNION ALL SELECT json_object('ph', 'M', 'name', 'process_name', 'pid', pid + device_id,
-    'args', json_object('name', utf8(printf('GPU %d: %s', device_id, name)))) FROM chosen_gpus, first_gpu
-UNION ALL SELECT printf('{"ph":"i","s":"p","cat":"mark","name":%s,"pid":%d,"ts":%.3f,"args":%s}', json_quote(utf8(ifnull(name, ''))),
+    'args', json_object('name', as_utf8(printf('GPU %d: %s', device_id, name)))) FROM chosen_gpus, first_gpu
+UNION ALL SELECT printf('{"ph":"i","s":"p","cat":"mark","name":%s,"pid":%d,"ts":%.3f,"args":%s}', json_quote(as_utf8(ifnull(name, ''))),
     process_id, time_ns / 1e3, json_object('thread', thread_id)) FROM chosen_marks
-UNION ALL SELECT printf('{"ph":"%s","cat":"gap","name":%s,"id":%d,"pid":%d,"ts":%.3f}', column1, json_quote(utf8(name)), number,
+UNION ALL SELECT printf('{"ph":"%s","cat":"gap","name":%s,"id":%d,"pid":%d,"ts":%.3f}', column1, json_quote(as_utf8(name)), number,
     process_id, iif(column1 = 'b', first_ns, last_ns) / 1e3)
 FROM (
     SELECT g.name, p.process_id, row_number() OVER () AS number, max(ifnull(g.start_ns, p.start_ns), from_ns) AS first_ns,

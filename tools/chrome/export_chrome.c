@@ -3,7 +3,6 @@
 #include "analysis/timeline.h"
 #include "embed.h"
 #include "export/formats.h"
-#include "text.h"
 #include "text_cache.h"
 #include "tracks.h"
 
@@ -170,8 +169,9 @@ static bool write_all(struct analysis *analysis, gzFile file) {
         file,
         analysis,
         text_cache_open(database, "SELECT text FROM chrome_shapes WHERE key = ?"),
-        text_cache_open(database, "SELECT json_quote(utf8(text)) FROM labels WHERE id = ?"),
-        text_cache_open(database, "SELECT json_quote(utf8(name)) FROM chrome_tracks WHERE key = ?"),
+        text_cache_open(database, "SELECT json_quote(as_utf8(text)) FROM labels WHERE id = ?"),
+        text_cache_open(database,
+                        "SELECT json_quote(as_utf8(name)) FROM chrome_tracks WHERE key = ?"),
         new_items(struct tracks, analysis->lane_count),
         .separator = ""};
     bool ok = writer.shapes && writer.labels && writer.track_names &&
@@ -191,15 +191,8 @@ static bool write_all(struct analysis *analysis, gzFile file) {
     return ok;
 }
 
-static void as_utf8(sqlite3_context *context, int count, sqlite3_value **values) {
-    (void)count;
-    const char *text = (const char *)sqlite3_value_text(values[0]);
-    if (text)
-        sqlite3_result_text(context, text_as_utf8(text), -1, free);
-}
-
 bool export_chrome(const struct export_request *request, const char *draft) {
-    sqlite3_create_function(request->trace, "utf8", 1, SQLITE_UTF8, NULL, as_utf8, NULL, NULL);
+    sql_add_as_utf8(request->trace);
     struct analysis *analysis = analysis_open(request->trace, &request->filter, GPU_WORK);
     if (!analysis)
         return false;
