@@ -29,14 +29,14 @@ static const char SHARES_SQL[] =
     "INSERT INTO device_shares SELECT device_id, min(share) FROM gpu_ordinals"
     " JOIN process_shares ON id = process_id WHERE device_id IS NOT NULL GROUP BY device_id";
 
-// Spark decodes each %XX as a character of its own, so what is not ASCII has to stay as it is.
+// As in a URL, which is how engines read it.
 static char *escape(const char *name) {
     char *text = text_as_utf8(name);
     bool reads_as_null = !strcasecmp(text, "null") || !strcmp(text, "__HIVE_DEFAULT_PARTITION__");
     sqlite3_str *escaped = sqlite3_str_new(NULL);
     for (const char *at = text; *at; at++) {
         unsigned char byte = (unsigned char)*at;
-        bool is_plain = !isascii(byte) || isalnum(byte) || strchr("._-", byte);
+        bool is_plain = (isascii(byte) && isalnum(byte)) || strchr("._-", byte);
         sqlite3_str_appendf(escaped, is_plain && !(reads_as_null && at == text) ? "%c" : "%%%02X",
                             byte);
     }
