@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from pyspark.sql import SparkSession, functions  # type: ignore[import-not-found, unused-ignore]
+from pyspark.sql import SparkSession, functions  # type: ignore[import]
 
 job = json.loads(Path("job.json").read_bytes())
 with SparkSession.builder.appName("gputap fleet").getOrCreate() as spark:

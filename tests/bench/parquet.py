@@ -18,7 +18,8 @@ SIZES = (600_000, 1), (6_000_000, 1), (6_000_000, 64), (6_000_000, 512)
 
 
 def spread(trace, hosts):
-    """Deals the events out in turns, which is the worst order for splitting them by host."""
+    """Deals kernels and calls out in turns, the worst order for splitting them by host. The ranges
+    stay with the first, so `range_calls` shrinks."""
     with closing(sqlite3.connect(trace)) as database:
         database.executescript(
             f"""create temp table ids as with recursive n (i) as

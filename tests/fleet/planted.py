@@ -36,7 +36,7 @@ def environment(job, rank=0, world_size=1):
     return {**variables, "LD_LIBRARY_PATH": library_folder()}
 
 
-def training(job, days_ago, attention_ns=2000, slow_rank=None, merged=False, ranks=range(4)):
+def training(job, days_ago, attention_ns=2000, slow_rank=None, merged=False, ranks=(0, 1, 2, 3)):
     """Four ranks on two hosts: a trace for each, or one of all."""
     for rank in ranks:
         gemm_ns = 13000 if rank == slow_rank else 10000
