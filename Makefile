@@ -5,6 +5,8 @@
 #   test      unit, ABI and end-to-end tests, also under sanitizers
 #   test-gpu  tests on a real GPU
 #   test-abi  check the agent against the headers and libraries of each CUPTI version
+#   duckdb    install what `export --format parquet` needs; needs micromamba
+#   fleet     check the fleet queries on DuckDB and Spark against SQLite
 #   compare-nsys  compare the reports with `nsys stats`, also on any EXPORTS
 #   fuzz      run the fuzzers, for FUZZ_SECONDS each
 #   bench     time gputap beside Nsight Systems

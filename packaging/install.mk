@@ -6,7 +6,7 @@ VERSION := $(shell sed -n 's/.*GPUTAP_VERSION "\(.*\)"/\1/p' include/gputap/basi
 install uninstall: export ROOT = $(DESTDIR)$(PREFIX)
 
 PUBLIC_HEADERS = $(patsubst %,include/gputap/%.h,spec frame column records record_types basics hash)
-DOCUMENTS = README.md CHANGELOG.md LICENSE $(wildcard docs/* fleet/*.sql demo/train.py)
+DOCUMENTS = README.md CHANGELOG.md LICENSE $(wildcard docs/* fleet/*.sql fleet/*/*.sql fleet/spark_job.py demo/train.py)
 OWN_FOLDERS = lib/gputap include/gputap share/doc/gputap
 
 # One page for each command, from its --help.

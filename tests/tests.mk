@@ -74,7 +74,7 @@ gpu-programs: all $(GPU_PROGRAMS)
 bench-programs: all $(addprefix $(BUILD)/tests/bench/,loops floor.so sampler.so)
 
 # These test the commands that read traces, which have one thread.
-WITHOUT_THREADS = advice calibrate check chrome cluster html nsys parquet reports time
+WITHOUT_THREADS = advice calibrate check chrome cluster html install nsys parquet released_formats reports time
 run-tests: test-programs
 	$(FIXED_ADDRESSES) $(BUILD)/tests/unit_tests
 	$(PYTEST) tests/e2e $(if $(findstring thread,$(SANITIZE)),$(WITHOUT_THREADS:%=--ignore=tests/e2e/test_%.py))
@@ -116,7 +116,7 @@ fuzz:
 compare-nsys: all
 	BUILD=$(BUILD) PYTHONPATH=tests python3 tests/nsys/compare.py $(EXPORTS)
 
-test-abi:
+test-abi: test-duckdb-abi
 	tests/abi/all_versions.sh $(abspath $(BUILD))/cupti
 
 bench:
@@ -139,7 +139,7 @@ lint:
 		&& ruff check --quiet && ruff format --quiet --check
 	@clang-format --dry-run --Werror $(C_FILES) $(CUDA_FILES)
 	shellcheck .ci/run $(wildcard */*.sh */*/*.sh */*.bash)
-	mypy scripts demo
+	mypy scripts demo fleet
 	@$(MAKE) -j$$(nproc) --keep-going $(TIDY_TARGETS)
 
 TIDY_TARGETS = $(addprefix tidy/,$(filter-out $(if $(HAS_TOOLKIT),,tests/abi/%), \

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: duckdb.sh INCLUDE_FOLDER
-# Checks what tools/export/parquet_duckdb.h declares against the duckdb.h in that folder.
+# Checks what tools/parquet/parquet_duckdb.h declares against the duckdb.h in that folder.
 set -eu
 
 ${CC:-cc} -fsyntax-only -isystem "$1" -I"$(dirname "$0")/../../tools/export" -x c - <<'END'

@@ -7,6 +7,8 @@ from pathlib import Path
 import added_time
 import chrome
 import leaving_on
+import page
+import parquet
 import pipeline
 import ranks
 import reports
@@ -24,6 +26,8 @@ PARTS = [
     "day",
     "chrome",
     "ranks",
+    "page",
+    "parquet",
 ]
 
 
@@ -68,8 +72,9 @@ def main():
             pipeline.measure_without_gpu(arguments.events, Path(scratch))
         if "day" in parts:
             leaving_on.measure_day(arguments.day_rate, Path(scratch))
-        if "ranks" in parts:
-            ranks.measure(Path(scratch))
+        for part in ranks, page, parquet:
+            if part.__name__ in parts:
+                part.measure(Path(scratch))
         if "reports" in parts:
             reports.measure(arguments.report_events, Path(scratch))
 

@@ -1,5 +1,5 @@
 // Adds the public views to a directory of Parquet files, by run and host.
-#include "formats.h"
+#include "export/formats.h"
 #include "parquet_duckdb.h"
 #include "parquet_folder.h"
 #include "parquet_writer.h"
