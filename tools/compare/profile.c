@@ -29,7 +29,7 @@ char *profile_of_trace(sqlite3 *trace) {
     return copy;
 }
 
-static bool is_baseline_file(const char *path) {
+bool profile_is_baseline_file(const char *path) {
     char start[256] = "";
     FILE *file = fopen(path, "re");
     size_t bytes = file ? fread(start, 1, sizeof start, file) : 0;
@@ -40,7 +40,7 @@ static bool is_baseline_file(const char *path) {
 }
 
 char *profile_of_file(const char *path) {
-    if (is_baseline_file(path))
+    if (profile_is_baseline_file(path))
         return typed_text_read(path);
     sqlite3 *trace = trace_open_to_read(path);
     char *text = trace ? profile_of_trace(trace) : NULL;

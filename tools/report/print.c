@@ -38,7 +38,14 @@ static bool group_shapes(struct analysis *analysis, const struct report *report,
     return ok;
 }
 
-static bool analyse(struct analysis *analysis, const struct report *report, enum name_form form) {
+bool report_make_views(sqlite3 *database, const struct report *report) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(report->scripts) && report->scripts[i]; i++)
+        ok = sql_run(database, report->scripts[i]);
+    return ok;
+}
+
+bool report_analyse(struct analysis *analysis, const struct report *report, enum name_form form) {
     sqlite3 *database = analysis->database;
     int64_t start_ns = clock_now_ns();
     sqlite3_progress_handler(database, 1000000, show_progress, &start_ns);
@@ -47,9 +54,7 @@ static bool analyse(struct analysis *analysis, const struct report *report, enum
                              "CREATE TEMP VIEW named_shapes AS SELECT s.*, n.%s AS name"
                              " FROM shapes s JOIN names n USING (name_key)",
                              NAME_FORMS[form].column) &&
-              report->analyse(analysis, report->kinds);
-    for (size_t i = 0; ok && i < COUNT_OF(report->scripts) && report->scripts[i]; i++)
-        ok = sql_run(database, report->scripts[i]);
+              report->analyse(analysis, report->kinds) && report_make_views(database, report);
     sqlite3_progress_handler(database, 0, NULL, NULL);
     progress_clear();
     return ok;
@@ -84,9 +89,9 @@ bool report_print(sqlite3 *database, const char *path, const struct report_reque
     const struct report *report = request->report;
     bool is_table = request->format == FORMAT_TABLE;
     struct analysis *analysis = analysis_open(database, &request->filter, report->named_kinds);
-    bool ok =
-        analysis && analyse(analysis, report,
-                            is_table && !report->is_of_nsys ? NAME_READABLE : request->name_form);
+    bool ok = analysis &&
+              report_analyse(analysis, report,
+                             is_table && !report->is_of_nsys ? NAME_READABLE : request->name_form);
     if (ok && is_table && strcmp(report->name, "summary") == 0) {
         ok = screen_print_summary(database, path, out);
     } else if (ok) {

@@ -16,6 +16,10 @@ struct report_request {
     const char *ceilings; // For the report on copies: what `calibrate` saved, or NULL.
 };
 
+// Runs the report's analysis, with progress on a terminal, and then report_make_views.
+bool report_analyse(struct analysis *analysis, const struct report *report, enum name_form form);
+bool report_make_views(sqlite3 *database, const struct report *report);
+
 // Once for a connection. It also says what the trace has lost.
 bool report_print(sqlite3 *database, const char *path, const struct report_request *request,
                   FILE *out);

@@ -49,8 +49,7 @@ static struct quantity bytes_at(sqlite3_stmt *row, int column) {
 
 static bool print_title(const struct screen *screen, const char *path) {
     sqlite3_stmt *row = sql_prepare(
-        screen->database, "SELECT count(*), max(ifnull(end_ns, last_seen_ns)) - min(start_ns),"
-                          " iif(count(DISTINCT name) = 1, min(name) || ', ', '') FROM processes");
+        screen->database, "SELECT process_count, duration_ns, program || ', ' FROM summary_title");
     if (sqlite3_step(row) == SQLITE_ROW)
         print_line(screen, false, "%s: %s%s process%s, %s", path, sql_column_text(row, 2),
                    count_at(row, 0).text, sqlite3_column_int64(row, 0) == 1 ? "" : "es",

@@ -46,7 +46,8 @@ FROM memory_peaks p LEFT JOIN moment_ranges USING (process_id, time_ns) LEFT JOI
     FROM never_freed WHERE memory_kind >= 3 GROUP BY device_id
 ) USING (device_id) ORDER BY device_id;
 
--- Each GPU's changes in up to 50 equal periods.
+-- Each GPU's changes in up to so many equal periods.
+CREATE TEMP TABLE memory_periods AS SELECT 50 AS count;
 CREATE TEMP VIEW report_memory_over_time AS
 SELECT device_id, from_ns, to_ns, change_count, min_bytes, max_bytes,
     (SELECT bytes FROM memory_levels WHERE rowid = last_row) AS end_bytes
@@ -54,7 +55,7 @@ FROM (
     SELECT device_id, min(time_ns) AS from_ns, max(time_ns) AS to_ns, count(*) AS change_count, min(bytes) AS min_bytes,
         max(bytes) AS max_bytes, max(l.rowid) AS last_row
     FROM memory_levels l CROSS JOIN (
-        SELECT device_id, min(time_ns) AS first_ns, (max(time_ns) - min(time_ns)) / 50 + 1 AS period_ns
+        SELECT device_id, min(time_ns) AS first_ns, (max(time_ns) - min(time_ns)) / (SELECT count FROM memory_periods) + 1 AS period_ns
         FROM memory_levels GROUP BY device_id
     ) USING (device_id) GROUP BY device_id, (time_ns - first_ns) / period_ns
 ) ORDER BY device_id, from_ns;

@@ -1,5 +1,10 @@
 -- The summary's rows.
 
+CREATE TEMP VIEW summary_title AS
+SELECT count(*) AS process_count, max(ifnull(end_ns, last_seen_ns)) - min(start_ns) AS duration_ns,
+    iif(count(DISTINCT name) = 1, min(name), NULL) AS program
+FROM processes;
+
 CREATE TEMP VIEW summary_gpus AS
 SELECT device_id, name, ifnull(busy_ns, 0) AS busy_ns, ifnull(idle_ns, 0) AS idle_ns,
     100.0 * busy_ns / nullif(busy_ns + idle_ns, 0) AS percent, ifnull(bytes, 0) AS peak_bytes

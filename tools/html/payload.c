@@ -1,0 +1,108 @@
+#include "payload.h"
+
+#include "render.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <zlib.h>
+
+// Base 64 adds a third, which keeps a page under 10 MB. The other limit is for the time to open it.
+#define MAX_DEFLATED_BYTES 7.2e6
+#define MAX_PLAIN_BYTES 24e6
+#define MIN_DETAIL 1e-4
+
+enum { DEFLATE_LEVEL = 4, MAX_TEXT_BYTES = 1000, MIN_ROWS = 10 };
+
+static void cut_text(sqlite3_context *context, int count, sqlite3_value **values) {
+    (void)count;
+    if (sqlite3_value_type(values[0]) != SQLITE_TEXT ||
+        sqlite3_value_bytes(values[0]) <= MAX_TEXT_BYTES) {
+        sqlite3_result_value(context, values[0]);
+        return;
+    }
+    const unsigned char *text = sqlite3_value_text(values[0]);
+    int bytes = MAX_TEXT_BYTES;
+    while (bytes > MAX_TEXT_BYTES - 3 && (text[bytes] & 0xC0) == 0x80) // Inside a character.
+        bytes--;
+    sqlite3_result_text(context, need(sqlite3_mprintf("%.*s\u2026", bytes, text)), -1,
+                        sqlite3_free);
+}
+
+static sqlite3_stmt *select_cut(sqlite3 *database, const char *name, int64_t max_rows) {
+    sqlite3_stmt *all = sql_prepare_format(database, "SELECT * FROM temp.page_%s", name);
+    if (!all)
+        return NULL;
+    sqlite3_str *columns = sqlite3_str_new(NULL);
+    for (int i = 0; i < sqlite3_column_count(all); i++) {
+        const char *column = sqlite3_column_name(all, i);
+        bool is_list = sqlite3_strglob("*_counts", column) == 0; // Numbers, and needed whole.
+        sqlite3_str_appendf(columns, "%s%s(\"%w\") AS \"%w\"", i ? ", " : "",
+                            is_list ? "" : "cut_text", column, column);
+    }
+    sqlite3_finalize(all);
+    return sql_prepare_format(database, "SELECT %z FROM temp.page_%s LIMIT %lld",
+                              need(sqlite3_str_finish(columns)), name, (long long)max_rows);
+}
+
+static bool write_table(sqlite3 *database, const char *name, int64_t max_rows, FILE *out) {
+    fprintf(out, "\"%s\": {\"rows\": ", name);
+    if (!render_and_finish(select_cut(database, name, max_rows), FORMAT_JSON, NUMBERS_EXACT, out))
+        return false;
+    if (max_rows >= 0) {
+        sqlite3_stmt *row = sql_prepare_format(database, "SELECT count(*) FROM temp.page_%s", name);
+        if (sqlite3_step(row) == SQLITE_ROW)
+            fprintf(out, ", \"count\": %s", sql_column_text(row, 0));
+        if (!sql_finish(row))
+            return false;
+    }
+    fputc('}', out);
+    return true;
+}
+
+bool payload_write_tables(sqlite3 *database, double detail, FILE *out) {
+    sqlite3_create_function(database, "cut_text", 1, SQLITE_UTF8, NULL, cut_text, NULL, NULL);
+    sqlite3_stmt *table = sql_prepare(database, "SELECT name, max_rows FROM temp.page_tables");
+    bool ok = true;
+    for (char lead = '{'; ok && sqlite3_step(table) == SQLITE_ROW; lead = ',') {
+        fputc(lead, out);
+        int64_t max_rows = sqlite3_column_type(table, 1) == SQLITE_NULL
+                               ? -1
+                               : MAX(llround(sqlite3_column_double(table, 1) * detail), MIN_ROWS);
+        ok = write_table(database, sql_column_text(table, 0), max_rows, out);
+    }
+    fputc('}', out);
+    fputc('\0', out);
+    return sql_finish(table) && ok;
+}
+
+// Returns how many times as large as its share it is.
+static double deflate_into(struct payload *payload, const char *plain, size_t bytes, double share) {
+    double excess = (double)bytes / (share * MAX_PLAIN_BYTES);
+    if (excess > 1)
+        return excess;
+    uLongf deflated_bytes = compressBound(bytes);
+    payload->deflated = need(realloc(payload->deflated, deflated_bytes));
+    // With that much room, it fails only for lack of memory.
+    if (compress2(payload->deflated, &deflated_bytes, (const Bytef *)plain, bytes, DEFLATE_LEVEL))
+        need(NULL);
+    payload->bytes = deflated_bytes;
+    return (double)deflated_bytes / (share * MAX_DEFLATED_BYTES);
+}
+
+bool payload_fit(struct payload *payload, double share, payload_writer *write, void *state) {
+    for (double detail = 1; detail >= MIN_DETAIL;) {
+        char *plain = NULL;
+        size_t bytes = 0;
+        FILE *out = need(open_memstream(&plain, &bytes));
+        bool ok = write(state, detail, out), is_whole = !ferror(out);
+        need(fclose(out) == 0 && is_whole ? plain : NULL);
+        double excess = ok ? deflate_into(payload, plain, bytes, share) : 0;
+        free(plain);
+        if (excess <= 1)
+            return ok;
+        detail *= 0.75 / excess;
+    }
+    return fail("the page would be over 10 MB even with the least detail; choose a part of the "
+                "trace with --process or --from and --to");
+}

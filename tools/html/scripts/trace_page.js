@@ -1,0 +1,17 @@
+// The page of `export`.
+
+function tracePage(trace) {
+  return {
+    title: trace.facts.path,
+    subtitle: runText(trace) + (trace.losses.length ? "" : " · nothing was lost"),
+    lead: [traceNotices(trace), summaryTiles(trace)],
+    sections: [
+      section("advice", "Advice", adviceCards(trace)),
+      section("time", "Where the time went", timeOverview(trace), gpuTable(trace)),
+      section("timeline", "Timeline", timelineView(trace)),
+      section("memory", "Memory", memoryOverview(trace)),
+      section("kernels", "Kernels", kernelTable(trace)),
+      trace.copies.length > 0 && section("copies", "Copies", copyTable(trace)),
+    ],
+  };
+}
