@@ -11,7 +11,7 @@ INSERT INTO page_tables VALUES
 CREATE TEMP TABLE request (path, coverage, from_ns, to_ns, process_id, device_id, range, name);
 CREATE TEMP TABLE extent (first_ns, last_ns, track_count);
 CREATE TEMP TABLE tracks (kind, place, count, single_count, bin_count, bin_ns);
-CREATE TEMP TABLE used_items (is_label INTEGER, item INTEGER, PRIMARY KEY (is_label, item)) WITHOUT ROWID;
+CREATE TEMP TABLE used_items (is_label INTEGER, item INTEGER, is_step, PRIMARY KEY (is_label, item)) WITHOUT ROWID;
 
 CREATE TEMP VIEW untraced AS
 SELECT process_id, start_ns, ifnull(end_ns, 9223372036854775807), 0 FROM pauses
@@ -75,4 +75,4 @@ WHERE is_label = 0;
 CREATE TEMP VIEW page_names AS
 SELECT name_key, readable_name AS name, role FROM names WHERE name_key IN (SELECT name_key FROM page_shapes);
 
-CREATE TEMP VIEW page_labels AS SELECT id, text FROM used_items CROSS JOIN labels ON id = item WHERE is_label = 1;
+CREATE TEMP VIEW page_labels AS SELECT id, text, is_step FROM used_items CROSS JOIN labels ON id = item WHERE is_label = 1;

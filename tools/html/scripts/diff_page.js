@@ -49,7 +49,7 @@ function itemTable({ items }, traced) {
     traced.length > 0 && { title: "Durations", show: (item) => histogramOf(item, false) },
   ];
   return [
-    muted("All that a step has after warm-up, whether or not it changed.", traced.length > 0 && " The histograms are of whole traces, each scaled to its own highest bar."),
+    muted("All that a step has after warm-up, changed or not. Times are the GPU's, but for syncs and allocations.", traced.length > 0 && " Histograms are of whole traces."),
     table(items, columns.filter(Boolean), {
       noun: "name",
       sortedBy: "Difference",
@@ -66,6 +66,15 @@ function memoryOfRuns(traced) {
   const axis = { origin: 0n, facts: { span_ns: 0 }, moment: (ns, stepNs) => momentText(BigInt(Math.round(ns)), stepNs) };
   if (!lines.length) return muted("No allocation was traced.");
   return [muted("From the first event of each trace."), memoryChart(axis, lines), legend(traced.map((run) => [run.color, run.title]))];
+}
+
+// Each opens on a typical step, at one scale, if all have steps.
+function timelinesOfRuns(traced, forEachRun) {
+  const timelines = new Map(traced.map(({ trace }) => [trace, new Timeline(trace)]));
+  const steps = [...timelines.values()].map((timeline) => timeline.step);
+  const hasSteps = steps.every(Boolean);
+  if (hasSteps) for (const timeline of timelines.values()) timeline.showStep(greatest(steps, (step) => step.to - step.from));
+  return [hasSteps && muted("Each opens at a step of the median length, on one scale."), forEachRun((trace) => timelines.get(trace).view())];
 }
 
 function diffPage(comparison, baseTrace, newTrace) {
@@ -95,7 +104,7 @@ function diffPage(comparison, baseTrace, newTrace) {
       traced.length > 0 && [
         section("time", "Where the time went", muted("Of whole traces, with their warm-up."), element("div.pair", forEachRun(timeOverview))),
         section("advice", "Advice", element("div.pair", forEachRun(adviceCards))),
-        section("timeline", "Timelines", forEachRun(timelineView)),
+        section("timeline", "Timelines", timelinesOfRuns(traced, forEachRun)),
         section("memory", "Memory", memoryOfRuns(traced)),
       ],
     ],

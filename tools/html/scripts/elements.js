@@ -24,6 +24,9 @@ function section(id, title, ...children) {
 
 const muted = (...children) => element("p.muted", children);
 
+// For gputap's own words, which mark code with backquotes.
+const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? element("code", part) : part));
+
 function tile(title, value, note) {
   return element("div.tile", element("div.muted", title), element("div.figure", value), element("div.muted", note));
 }

@@ -12,7 +12,7 @@ function lossText(loss) {
   const until = loss.until_ns === null ? "" : ` to ${timeText(loss.until_ns)}`;
   return [
     loss.count !== null && `${countText(loss.count)} `,
-    loss.meaning ?? "a loss of unknown cause",
+    withCode(loss.meaning ?? "a loss of unknown cause"),
     loss.from_ns !== null && ` (${loss.gap_count > 1 ? "at times " : ""}from ${timeText(loss.from_ns)}${until})`,
     loss.detail && `: ${loss.detail}`,
     loss.process_count > 1 && ` (${countText(loss.process_count)} processes)`,

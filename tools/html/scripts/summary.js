@@ -25,7 +25,7 @@ function summaryTiles({ facts, gpus, copies }) {
     tile("GPU busy", busy + idle ? percentText((100 * busy) / (busy + idle)) : "–", `${timeText(busy)} busy, ${timeText(idle)} idle`),
     tile("Kernel time", timeText(facts.kernel_ns), plural(facts.kernel_count, "launch", "launches")),
     isSampled && tile("Kernel time, estimated", `≈ ${timeText(facts.kernel_ns * facts.estimate_factor)}`, "for all the time that was sampled"),
-    tile("Copies and memsets", timeText(sum(copies, (row) => row.duration_ns)), `${bytesText(sum(copies, (row) => row.bytes))} in ${countText(sum(copies, (row) => row.count))}`),
+    tile("Copies and memsets", timeText(sum(copies, (row) => row.duration_ns)), `${plural(sum(copies, (row) => row.count), "transfer")}, ${bytesText(sum(copies, (row) => row.bytes))}`),
     tile("Peak memory", peak ? bytesText(peak) : "–", !peak ? "no allocation was traced" : gpus.length > 1 ? "on the fullest GPU" : "held through CUDA"),
   );
 }
@@ -41,7 +41,7 @@ function adviceCards({ advice }) {
         element("b", finding.title),
         element("span.muted", ` on GPU ${finding.device_id}${finding.gpu_count > 1 ? ` and ${countText(finding.gpu_count - 1)} more` : ""}`),
         element("p", finding.evidence),
-        element("p", element("span.try", "Try "), finding.suggestion),
+        element("p", element("span.try", "Try: "), withCode(finding.suggestion)),
       ),
     );
   return [element("div.cards", advice.map(card)), muted("Stakes are estimates, as shares of the time after warm-up. Two findings can claim the same gap.")];

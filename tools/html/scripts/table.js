@@ -41,7 +41,7 @@ function tableRow(row, columns, details) {
 function table(rows, columns, { noun = "row", pageRows = 15, searchText, details, sortedBy } = {}) {
   let sorted = rows;
   let order = { column: columns.find((column) => column.title === sortedBy), sign: -1 };
-  let limit = pageRows;
+  let limit = rows.length <= pageRows + 3 ? rows.length : pageRows; // No button for just a few more.
   const body = element("tbody");
   const foot = element("div.table-foot.muted");
   const search = Object.assign(element("input"), { type: "search", placeholder: `Search ${noun}s`, ariaLabel: `Search ${noun}s` });

@@ -9,7 +9,7 @@ function scaledText(value, step, units) {
 }
 
 const COUNT_FORMAT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
-const timeText = (ns) => scaledText(ns, 1000, ["ns", "µs", "ms", "s"]);
+const timeText = (ns) => scaledText(ns, 1000, ["ns", "us", "ms", "s"]);
 const bytesText = (bytes) => scaledText(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
 const countText = (count) => (count === null ? "" : COUNT_FORMAT.format(count));
 const percentText = (percent) => (percent === null ? "" : `${percent.toFixed(1)}%`);
@@ -45,7 +45,7 @@ const shellWord = (text) => (/^[\w./:=+-]+$/.test(text) ? text : `'${text.replac
 function momentText(ns, stepNs) {
   const size = ns < 0n ? -ns : ns;
   const reach = Math.max(Number(size), stepNs);
-  const [digits, unit] = reach >= 1e9 ? [9, "s"] : reach >= 1e6 ? [6, "ms"] : reach >= 1e3 ? [3, "µs"] : [0, "ns"];
+  const [digits, unit] = reach >= 1e9 ? [9, "s"] : reach >= 1e6 ? [6, "ms"] : reach >= 1e3 ? [3, "us"] : [0, "ns"];
   const decimals = clamp(digits - Math.floor(Math.log10(Math.max(stepNs, 1))), 0, digits);
   const text = size.toString().padStart(digits + 1, "0");
   const point = text.length - digits;

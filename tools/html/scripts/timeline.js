@@ -32,6 +32,7 @@ class Timeline {
     this.span = Math.max(trace.facts.span_ns, MIN_SPAN_NS);
     this.describe = itemDescriber(trace);
     this.groups = groupTracks(trace);
+    this.step = typicalStep(trace, this.groups);
     this.marked = [];
     this.overview = element("canvas.overview");
     this.canvas = Object.assign(element("canvas.tracks"), { tabIndex: 0, ariaLabel: "Timeline" });
@@ -47,7 +48,7 @@ class Timeline {
   }
 
   get titleWidth() {
-    return this.canvas.clientWidth < 600 ? 110 : 160;
+    return this.canvas.clientWidth < 600 ? NARROW_TITLE_WIDTH : TITLE_WIDTH;
   }
   get scale() {
     return new Scale(this.from, this.to, this.titleWidth, this.canvas.clientWidth);
@@ -69,9 +70,9 @@ class Timeline {
     this.from = clamp((from + to - length) / 2, 0, this.span - length);
     this.to = this.from + length;
     const { trace } = this;
-    fill(this.readout, `${trace.moment(this.from, length / 100)} to ${trace.moment(this.to, length / 100)} (${timeText(length)})`);
+    fill(this.readout, `${trace.moment(this.from, length / 1000)} to ${trace.moment(this.to, length / 1000)} (${timeText(length)})`);
     const [first, last] = [Math.floor(this.from), Math.ceil(this.to)].map((ns) => trace.origin + BigInt(ns));
-    const options = [`--from ${first}ns --to ${last}ns`, ...filterOptions(trace.facts, "from", "to")];
+    const options = [...(first < 0n ? [] : [`--from ${first}ns`]), `--to ${last}ns`, ...filterOptions(trace.facts, "from", "to")];
     fill(this.command, `gputap export ${shellWord(trace.facts.path)} --format html ${options.join(" ")} -o part.html`);
     this.mark(null);
     this.repaintOverview();
@@ -80,6 +81,10 @@ class Timeline {
   zoom(factor, aroundNs = (this.from + this.to) / 2) {
     const kept = Math.max(factor, MIN_SPAN_NS / (this.to - this.from));
     this.show(aroundNs - (aroundNs - this.from) * kept, aroundNs + (this.to - aroundNs) * kept);
+  }
+
+  showStep(length = this.step.to - this.step.from) {
+    this.show(this.step.from - length / 20, this.step.from + length * 1.05);
   }
 
   pan(ns) {
@@ -188,8 +193,8 @@ class Timeline {
       const streams = this.trace.tracks.filter((track) => track.kind === WORK);
       this.busy = new Columns(scale);
       for (const track of streams) this.busy.addTrack(track);
-      const gpuCount = new Set(streams.map((track) => track.device_id)).size;
-      this.busy.shares = this.busy.shares.map((share) => share / gpuCount);
+      const most = Math.max(...this.busy.shares);
+      this.busy.shares = this.busy.shares.map((share) => share / most);
     }
     const [left, right] = [scale.x(this.from), scale.x(this.to)];
     context.fillStyle = themeColor("muted");
@@ -217,8 +222,8 @@ class Timeline {
         notice(
           "info",
           "Tracks marked ≈ show density.",
-          `Of ${plural(sum(tracks, (track) => track.count), "event")}, ${countText(inDensity)} are too many to draw singly: the height of a bar is their share of its time. `,
-          "For single events, zoom in and export what is in view:",
+          `Of ${plural(sum(tracks, (track) => track.count), "event")}, ${countText(inDensity)} are too many to draw singly. `,
+          "For those, zoom in and export what is in view:",
           this.command,
         ),
       leftOut > 0 && notice("info", `The ${plural(leftOut, "track")} with the fewest events had no room.`, "Export with --process or --device to see them."),
@@ -226,28 +231,28 @@ class Timeline {
   }
 
   legend() {
-    const used = new Set(this.trace.shapes.map((shape) => shape.color.replace(/^kernel\d/, "kernel0")));
+    const used = new Set(this.trace.shapes.map((shape) => plainColor(shape.color)));
     const entries = [
       ["kernel0", "Kernel"], ["communication", "NCCL"], ["copy", "Copy or memset"], ["launching", "Launch call"], ["in_sync", "Sync"],
       ["in_copy_call", "Copy call"], ["allocating", "Allocation"], ["loading_code", "Loading"], ["in_other_call", "Other call"], ["untraced", "Untraced"],
     ];
     if (this.groups.some((group) => group.untraced)) used.add("untraced");
-    return legend(entries.filter(([color]) => used.has(color)));
+    const node = legend(entries.filter(([color]) => used.has(color)));
+    node.append(element("span.hint", "Where events crowd, a bar's height is their share of the time."));
+    return node;
   }
 
   view() {
+    if (!this.groups.length) return muted("There are no events with times.");
     const tools = element(
       "div.tools",
       button("+", "Zoom in (W)", () => this.zoom(1 / 2)),
       button("−", "Zoom out (S)", () => this.zoom(2)),
       button("All", "Show everything (0)", () => this.show(0, this.span)),
+      this.step && button("One step", "Show a step of the median length", () => this.showStep()),
       this.readout,
       element("span.hint.muted", "Ctrl + wheel zooms · drag pans · double-click fits an event · drag in the top strip selects"),
     );
     return element("div.timeline", this.notices(), element("div.panel", tools, this.overview, this.scroller), this.legend());
   }
-}
-
-function timelineView(trace) {
-  return trace.facts.track_count ? new Timeline(trace).view() : muted("There are no events with times.");
 }

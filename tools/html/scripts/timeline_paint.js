@@ -1,6 +1,7 @@
 // Paints the parts of a timeline.
 
 const AXIS_HEIGHT = 22;
+const [TITLE_WIDTH, NARROW_TITLE_WIDTH] = [176, 110];
 const MIN_BOX_WIDTH = 2; // Narrower events share their pixels.
 
 // Maps times to pixels.
@@ -85,31 +86,24 @@ class Columns {
   }
 }
 
-// Single events have the row's whole height. Density is as high as its share of the time.
+// What is narrower than a pixel, and density, is a bar as high as its share of the time. A tint above
+// it shows that there is something at all, and is strong for what stands alone.
 function paintRow(context, scale, track, row, top, describe) {
   const height = ROW_HEIGHT - 2;
-  // A pixel of many kernels has the colour of none.
-  const blendOf = (item) => describe(track, item).color.replace(/^kernel\d/, "kernel0");
-  if (row.hasDensity) {
-    const density = new Columns(scale);
-    density.addBins(track);
-    density.each((x, share, item) => {
-      const size = Math.max(1.5, share * height);
-      context.fillStyle = themeColor(blendOf(item));
-      context.fillRect(x, top + height - size, 1, size);
-    });
-  }
   const [narrow, wide] = [new Columns(scale), []];
+  if (row.hasDensity) narrow.addBins(track);
   eachInView(track, row, scale, (event) => {
     if ((track.ends[event] - track.starts[event]) * scale.pixelsPerNs >= MIN_BOX_WIDTH) wide.push(event);
     else narrow.add(track.starts[event], track.ends[event], 1, track.items[event]);
   });
   narrow.each((x, share, item) => {
-    context.globalAlpha = 0.45 + 0.55 * share;
-    context.fillStyle = themeColor(blendOf(item));
+    const isAlone = ![-2, -1, 1, 2].some((step) => narrow.shares[x + step]);
+    context.fillStyle = themeColor(plainColor(describe(track, item).color));
+    context.globalAlpha = isAlone ? 0.8 : 0.3;
     context.fillRect(x, top, 1, height);
+    context.globalAlpha = 1;
+    context.fillRect(x, top + height * (1 - share), 1, height * share);
   });
-  context.globalAlpha = 1;
   for (const event of wide) {
     const { name, color } = describe(track, track.items[event]);
     const left = scale.clampedX(track.starts[event]);
@@ -159,7 +153,7 @@ function paintLine(context, scale, { group, track, height }, top, describe) {
   if (group.untraced) paintUntraced(context, scale, group.untraced, top - 3, height);
   track.rows.forEach((row, depth) => paintRow(context, scale, track, row, top + depth * ROW_HEIGHT, describe));
   context.fillStyle = themeColor(track.kind === WORK ? "text" : "muted");
-  paintText(context, trackTitle(track) + (track.bin_count ? " ≈" : ""), 10, top + ROW_HEIGHT / 2 - 1, scale.left - 14);
+  paintText(context, (track.bin_count ? "≈ " : "") + trackTitle(track, scale.left < TITLE_WIDTH), 10, top + ROW_HEIGHT / 2 - 1, scale.left - 14);
   context.fillStyle = themeColor("grid");
   context.fillRect(0, top + height - 4, scale.right, 1);
 }

@@ -8,7 +8,7 @@ function tracePage(trace) {
     sections: [
       section("advice", "Advice", adviceCards(trace)),
       section("time", "Where the time went", timeOverview(trace), gpuTable(trace)),
-      section("timeline", "Timeline", timelineView(trace)),
+      section("timeline", "Timeline", new Timeline(trace).view()),
       section("memory", "Memory", memoryOverview(trace)),
       section("kernels", "Kernels", kernelTable(trace)),
       trace.copies.length > 0 && section("copies", "Copies", copyTable(trace)),

@@ -7,7 +7,7 @@
 const [WORK, CALLS, RANGES, UNTRACED] = [0, 1, 2, 3];
 const FULL_LEVEL = 255;
 const MAX_ROWS = [6, 3, 24, 1]; // By kind of track. What lies deeper shares the last row.
-const ROW_HEIGHT = 18;
+const ROW_HEIGHT = 20;
 const HEADING_HEIGHT = 24;
 const TRACK_GAP = 5;
 const HUE_COUNT = 6;
@@ -87,6 +87,9 @@ function hueOf(name) {
   return hash % HUE_COUNT;
 }
 
+// For where kernels are not told apart.
+const plainColor = (color) => (color.startsWith("kernel") ? "kernel0" : color);
+
 // Returns a function that gives the name, colour and details of an item of a track.
 function itemDescriber(trace) {
   const names = new Map(trace.names.map((row) => [row.name_key, row]));
@@ -103,9 +106,22 @@ function itemDescriber(trace) {
   return (track, item) => (track.kind === RANGES ? (labels.get(item) ?? unlabelled) : (shapes.get(item) ?? unknown));
 }
 
-function trackTitle(track) {
-  if (track.kind !== WORK) return `${track.kind === CALLS ? "Calls" : "Ranges"}, thread ${track.thread_id ?? "?"}`;
-  return `GPU ${track.device_id ?? "?"}, ${track.stream_id === null ? "no stream" : `stream ${track.stream_id}`}`;
+function trackTitle(track, isBrief = false) {
+  if (track.kind !== WORK) return `${track.kind === CALLS ? "Calls" : "Ranges"}${isBrief ? "" : ", thread"} ${track.thread_id ?? "?"}`;
+  if (track.stream_id === null) return `GPU ${track.device_id ?? "?"}, other`;
+  return `GPU ${track.device_id ?? "?"}${isBrief ? " /" : ", stream"} ${track.stream_id}`;
+}
+
+// The step that is followed by the next after the median time, as {from, to}; or null.
+function typicalStep(trace, groups) {
+  const labels = new Set(trace.labels.filter((label) => label.is_step).map((label) => label.id));
+  for (const track of groups.flatMap((group) => group.tracks)) {
+    if (track.kind !== RANGES) continue;
+    const starts = track.starts.filter((_, event) => labels.has(track.items[event]));
+    const steps = Array.from(starts.subarray(1), (to, i) => ({ from: starts[i], to }));
+    if (steps.length) return steps.sort((a, b) => a.to - a.from - (b.to - b.from))[(steps.length - 1) >> 1];
+  }
+  return null;
 }
 
 function processTitle(id, process) {
