@@ -49,9 +49,12 @@ SELECT device_id, peak_bytes, peak_time_ns - first_ns AS peak_time_ns, percent_o
     range_name
 FROM report_memory CROSS JOIN extent;
 
+-- Of the fullest GPUs: more lines could not be told apart.
+UPDATE memory_periods SET count = 1500;
 CREATE TEMP VIEW page_memory_levels AS
 SELECT device_id, from_ns - first_ns AS from_ns, to_ns - first_ns AS to_ns, max_bytes, end_bytes
-FROM report_memory_over_time CROSS JOIN extent ORDER BY 1, 2;
+FROM report_memory_over_time CROSS JOIN extent
+WHERE device_id IN (SELECT device_id FROM memory_peaks ORDER BY bytes DESC, device_id LIMIT 8) ORDER BY 1, 2;
 
 -- Kinds are numbered as in tracks.c.
 CREATE TEMP VIEW page_tracks AS

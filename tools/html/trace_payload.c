@@ -63,13 +63,7 @@ static bool count_events(struct trace_page *page) {
 static bool write_page(void *state, double detail, FILE *out) {
     struct trace_page *page = state;
     sqlite3 *trace = page->analysis->database;
-    if (!tracks_fill(page->tracks, detail) ||
-        // Some 40,000 points for the memory of all GPUs together.
-        !sql_run_format(trace,
-                        "UPDATE memory_periods SET count ="
-                        " (SELECT CAST(min(2000, 1 + %f / max(count(*), 1)) AS INTEGER) FROM gpus)",
-                        40000 * detail) ||
-        !payload_write_tables(trace, detail, out))
+    if (!tracks_fill(page->tracks, detail) || !payload_write_tables(trace, detail, out))
         return false;
     tracks_encode(page->tracks, out);
     return true;

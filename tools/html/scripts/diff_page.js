@@ -65,7 +65,7 @@ function memoryOfRuns(traced) {
   // The traces have different axes, so each counts from its first event.
   const axis = { origin: 0n, facts: { span_ns: 0 }, moment: (ns, stepNs) => momentText(BigInt(Math.round(ns)), stepNs) };
   if (!lines.length) return muted("No allocation was traced.");
-  return [muted("From the first event of each trace."), memoryChart(axis, lines), legend(traced.map((run) => [run.color, run.title]))];
+  return [muted("From the first event of each trace."), traced.map((run) => onlyFullestNote(run.trace)), memoryChart(axis, lines), legend(traced.map((run) => [run.color, run.title]))];
 }
 
 // Each opens on a typical step, at one scale, if all have steps.

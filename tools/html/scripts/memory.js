@@ -1,16 +1,19 @@
 // Memory over time.
 
 const MEMORY_AXIS_WIDTH = 64;
-const MEMORY_COLORS = ["compute", "copy", "communication", "in_sync", "allocating", "launching"];
-const MAX_TIP_LINES = 8;
+const MEMORY_COLORS = ["compute", "copy", "communication", "in_sync", "allocating", "launching", "in_copy_call", "work_queued"];
 
 // One line for each GPU: {title, color, periods}.
 function memoryLines(trace) {
   return [...groupBy(trace.memory_levels, (row) => row.device_id)].map(([id, periods], i) => ({
     title: `GPU ${id}`,
-    color: MEMORY_COLORS[i % MEMORY_COLORS.length],
+    color: MEMORY_COLORS[i],
     periods,
   }));
+}
+
+function onlyFullestNote(trace) {
+  return trace.memory.length > MEMORY_COLORS.length && muted(`The chart has the ${MEMORY_COLORS.length} fullest GPUs of ${trace.facts.path}.`);
 }
 
 function paintMemoryLine(context, { periods, color }, xOf, yOf, right, isFilled) {
@@ -64,7 +67,7 @@ function memoryChart(trace, lines) {
       const period = periods.findLast((each) => each.from_ns <= pixelEnd);
       return { title, bytes: !period ? null : ns <= period.to_ns ? period.max_bytes : period.end_bytes };
     });
-    const fullest = held.sort((a, b) => b.bytes - a.bytes).slice(0, MAX_TIP_LINES);
+    const fullest = held.sort((a, b) => b.bytes - a.bytes);
     showTip(pointer, trace.moment(ns, pixelEnd - ns), fullest.map(({ title, bytes }) => [title, bytesText(bytes)]));
   });
   return element("div.panel", canvas);
@@ -81,8 +84,9 @@ function memoryOverview(trace) {
     numberColumn("Never freed", "never_freed_bytes", bytesText),
   ];
   return [
+    onlyFullestNote(trace),
     lines.length ? memoryChart(trace, lines) : muted("No memory was allocated or freed in what this page covers."),
-    lines.length > 1 && lines.length <= MEMORY_COLORS.length && legend(lines.map((line) => [line.color, line.title])),
+    lines.length > 1 && legend(lines.map((line) => [line.color, line.title])),
     trace.memory.length > 0 && table(trace.memory, columns, { noun: "GPU", pageRows: 8 }),
   ];
 }

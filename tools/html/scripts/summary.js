@@ -22,7 +22,7 @@ function summaryTiles({ facts, gpus, copies }) {
   const isSampled = facts.estimate_factor > 1;
   return element(
     "div.tiles",
-    tile("GPU busy", busy + idle ? percentText((100 * busy) / (busy + idle)) : "–", `${timeText(busy)} busy, ${timeText(idle)} idle`),
+    tile("GPU busy", busy + idle ? percentText((100 * busy) / (busy + idle)) : "–", `${timeText(busy)} busy, ${timeText(idle)} idle${gpus.length > 1 ? ", in all" : ""}`),
     tile("Kernel time", timeText(facts.kernel_ns), plural(facts.kernel_count, "launch", "launches")),
     isSampled && tile("Kernel time, estimated", `≈ ${timeText(facts.kernel_ns * facts.estimate_factor)}`, "for all the time that was sampled"),
     tile("Copies and memsets", timeText(sum(copies, (row) => row.duration_ns)), `${plural(sum(copies, (row) => row.count), "transfer")}, ${bytesText(sum(copies, (row) => row.bytes))}`),

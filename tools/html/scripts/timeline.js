@@ -223,7 +223,7 @@ class Timeline {
           "info",
           "Tracks marked ≈ show density.",
           `Of ${plural(sum(tracks, (track) => track.count), "event")}, ${countText(inDensity)} are too many to draw singly. `,
-          "For those, zoom in and export what is in view:",
+          `For those, zoom in and export what is in view${this.groups.length > 1 ? ", perhaps with --process" : ""}:`,
           this.command,
         ),
       leftOut > 0 && notice("info", `The ${plural(leftOut, "track")} with the fewest events had no room.`, "Export with --process or --device to see them."),
