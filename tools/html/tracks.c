@@ -165,7 +165,8 @@ bool tracks_settle(struct tracks *tracks) {
     bool ok = sql_call(tracks->analysis->database, NULL, "INSERT INTO extent VALUES (?, ?, ?)",
                        tracks->first_ns, tracks->last_ns, (int64_t)tracks->all.count) &&
               visit_untraced(tracks, tally);
-    array_sort(tracks->all, compare_tracks);
+    if (tracks->all.items)
+        qsort(tracks->all.items, tracks->all.count, sizeof(struct track *), compare_tracks);
     return ok;
 }
 

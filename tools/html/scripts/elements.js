@@ -28,7 +28,12 @@ const muted = (...children) => element("p.muted", children);
 const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? element("code", part) : part));
 
 function tile(title, value, note) {
-  return element("div.tile", element("div.muted", title), element("div.figure", value), element("div.muted", note));
+  return element(
+    "div.tile",
+    element("div.muted", title),
+    element("div.figure", value),
+    element("div.muted", note),
+  );
 }
 
 // `color` is the name of a variable of page.css.
@@ -46,7 +51,10 @@ function meter(share, color) {
 }
 
 const legend = (entries) =>
-  element("div.legend", entries.map(([color, ...text]) => element("span", swatch(color), text)));
+  element(
+    "div.legend",
+    entries.map(([color, ...text]) => element("span", swatch(color), text)),
+  );
 
 const colorCache = new Map();
 function themeColor(name) {
@@ -88,7 +96,9 @@ const tip = Object.assign(element("div"), { id: "tip", hidden: true });
 
 // `facts` are pairs of a term and its value. Those without a value are skipped.
 function showTip(pointer, title, facts, note) {
-  const rows = facts.filter(([, value]) => value).map(([term, value]) => [element("dt", term), element("dd", value)]);
+  const rows = facts
+    .filter(([, value]) => value)
+    .map(([term, value]) => [element("dt", term), element("dd", value)]);
   fill(tip, element("b", title), element("dl", rows), note && muted(note)).hidden = false;
   const { clientX: x, clientY: y } = pointer;
   const left = clamp(x + 14, 4, document.documentElement.clientWidth - tip.offsetWidth - 4);

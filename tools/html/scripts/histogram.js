@@ -9,7 +9,12 @@ function bucketStart(bucket) {
 
 // A series is {kernels, color, title}. A bar is a whole number of buckets, so its count is exact.
 function histogramBars(series, maxBars) {
-  const lists = series.map(({ kernels }) => kernels.map((kernel) => ({ first: kernel.first_bucket, counts: kernel.bucket_counts.split(" ").map(Number) })));
+  const lists = series.map(({ kernels }) =>
+    kernels.map((kernel) => ({
+      first: kernel.first_bucket,
+      counts: kernel.bucket_counts.split(" ").map(Number),
+    })),
+  );
   const low = Math.min(...lists.flat().map((list) => list.first));
   const buckets = greatest(lists.flat(), (list) => list.first + list.counts.length) - low;
   const step = Math.ceil(buckets / maxBars);
@@ -17,7 +22,8 @@ function histogramBars(series, maxBars) {
   const first = Math.max(0, low - step * Math.floor((length - buckets / step) / 2));
   const heights = lists.map((parts) => {
     const bars = new Array(length).fill(0);
-    for (const part of parts) part.counts.forEach((count, i) => (bars[Math.floor((part.first + i - first) / step)] += count));
+    for (const part of parts)
+      part.counts.forEach((count, i) => (bars[Math.floor((part.first + i - first) / step)] += count));
     return bars;
   });
   return { heights, length, edge: (bar) => bucketStart(first + bar * step) };
@@ -49,6 +55,10 @@ function histogram(series, isLarge) {
   });
   return withTip(canvas, (pointer) => {
     const bar = clamp(Math.floor((pointer.offsetX / canvas.clientWidth) * length), 0, length - 1);
-    showTip(pointer, `${timeText(edge(bar))} to ${timeText(edge(bar + 1))}`, series.map(({ title }, i) => [title, countText(heights[i][bar])]));
+    showTip(
+      pointer,
+      `${timeText(edge(bar))} to ${timeText(edge(bar + 1))}`,
+      series.map(({ title }, i) => [title, countText(heights[i][bar])]),
+    );
   });
 }

@@ -6,9 +6,17 @@ function kernelTable({ kernels, facts }) {
   const series = (kernel) => [{ kernels: [kernel], color: "compute", title: "Launches" }];
   const columns = [
     nameColumn("Kernel", (kernel) => kernel.readable_name),
-    { title: "Share", value: (kernel) => kernel.total_ns, show: (kernel) => [meter(kernel.total_ns / kernels[0].total_ns, "compute"), element("span.share", percentText(kernel.percent))] },
+    {
+      title: "Share",
+      value: (kernel) => kernel.total_ns,
+      show: (kernel) => [
+        meter(kernel.total_ns / kernels[0].total_ns, "compute"),
+        element("span.share", percentText(kernel.percent)),
+      ],
+    },
     numberColumn("Total", "total_ns", timeText),
-    facts.estimate_factor > 1 && numberColumn("Estimated total", "total_ns", (ns) => `≈ ${timeText(ns * facts.estimate_factor)}`),
+    facts.estimate_factor > 1 &&
+      numberColumn("Estimated total", "total_ns", (ns) => `≈ ${timeText(ns * facts.estimate_factor)}`),
     numberColumn("Count", "count", countText),
     numberColumn("Median", "median_ns", timeText),
     numberColumn("p95", "p95_ns", timeText),
@@ -23,7 +31,9 @@ function kernelTable({ kernels, facts }) {
     details: (kernel) => [
       element("code", kernel.name),
       histogram(series(kernel), true),
-      muted(`${plural(kernel.count, "launch", "launches")} from ${timeText(kernel.min_ns)} to ${timeText(kernel.max_ns)}, on a logarithmic axis.`),
+      muted(
+        `${plural(kernel.count, "launch", "launches")} from ${timeText(kernel.min_ns)} to ${timeText(kernel.max_ns)}, on a logarithmic axis.`,
+      ),
     ],
   });
 }

@@ -16,18 +16,29 @@ async function main() {
   const theme = themeButton();
   try {
     const comparison = await readPayload("comparison");
-    const page = comparison ? diffPage(comparison, await readTrace("base"), await readTrace("new")) : tracePage(await readTrace("trace"));
+    const page = comparison
+      ? diffPage(comparison, await readTrace("base"), await readTrace("new"))
+      : tracePage(await readTrace("trace"));
     const sections = page.sections.flat().filter(Boolean);
-    const links = sections.map((each) => Object.assign(element("a", each.firstChild.textContent), { href: `#${each.id}` }));
+    const links = sections.map((each) =>
+      Object.assign(element("a", each.firstChild.textContent), { href: `#${each.id}` }),
+    );
     document.title = `${visible(page.title)} · gputap`;
     waiting.replaceWith(
       element("nav", element("div", element("b", "gputap"), links, theme)),
-      element("main", element("header", element("h1", page.title), muted(page.subtitle), page.lead), sections),
+      element(
+        "main",
+        element("header", element("h1", page.title), muted(page.subtitle), page.lead),
+        sections,
+      ),
       tip,
     );
     addEventListener("scroll", hideTip);
   } catch (error) {
-    fill(waiting, `This page cannot be shown. The file may be damaged, or the browser from before 2023. (${error})`);
+    fill(
+      waiting,
+      `This page cannot be shown. The file may be damaged, or the browser from before 2023. (${error})`,
+    );
     throw error;
   }
 }

@@ -1,7 +1,16 @@
 // Memory over time.
 
 const MEMORY_AXIS_WIDTH = 64;
-const MEMORY_COLORS = ["compute", "copy", "communication", "in_sync", "allocating", "launching", "in_copy_call", "work_queued"];
+const MEMORY_COLORS = [
+  "compute",
+  "copy",
+  "communication",
+  "in_sync",
+  "allocating",
+  "launching",
+  "in_copy_call",
+  "work_queued",
+];
 
 // One line for each GPU: {title, color, periods}.
 function memoryLines(trace) {
@@ -13,7 +22,10 @@ function memoryLines(trace) {
 }
 
 function onlyFullestNote(trace) {
-  return trace.memory.length > MEMORY_COLORS.length && muted(`The chart has the ${MEMORY_COLORS.length} fullest GPUs of ${trace.facts.path}.`);
+  return (
+    trace.memory.length > MEMORY_COLORS.length &&
+    muted(`The chart has the ${MEMORY_COLORS.length} fullest GPUs of ${trace.facts.path}.`)
+  );
 }
 
 function paintMemoryLine(context, { periods, color }, xOf, yOf, right, isFilled) {
@@ -37,10 +49,14 @@ function paintMemoryLine(context, { periods, color }, xOf, yOf, right, isFilled)
   context.globalAlpha = 1;
 }
 
-// `trace` gives the axis, and the time that was not traced if all its processes share it.
-function memoryChart(trace, lines) {
+// `trace` gives the axis, and `groups` of tracks the untraced time.
+function memoryChart(trace, lines, groups = []) {
   const from = -greatest(lines, (line) => -line.periods[0].from_ns);
-  const to = Math.max(trace.facts.span_ns, greatest(lines, (line) => line.periods.at(-1).to_ns), from + 1);
+  const to = Math.max(
+    trace.facts.span_ns,
+    greatest(lines, (line) => line.periods.at(-1).to_ns),
+    from + 1,
+  );
   const peak = greatest(lines, (line) => greatest(line.periods, (period) => period.max_bytes));
   const stepBytes = 2 ** Math.ceil(Math.log2(Math.max(peak / 5, 1)));
   const canvas = element("canvas.memory");
@@ -48,16 +64,20 @@ function memoryChart(trace, lines) {
   paintedBy(canvas, (context, width, height) => {
     const axis = scale();
     const yOf = (bytes) => height - 8 - ((height - AXIS_HEIGHT - 16) * bytes) / Math.max(peak, 1);
+    paintUntraced(context, untracedColumns(axis, groups), AXIS_HEIGHT, height - AXIS_HEIGHT - 8);
     paintAxis(context, trace, axis, height);
     for (let bytes = 0; bytes <= peak; bytes += stepBytes) {
       context.fillStyle = themeColor("grid");
       context.fillRect(axis.left, Math.round(yOf(bytes)), width, 1);
       context.fillStyle = themeColor("muted");
-      context.fillText(bytesText(bytes), axis.left - 8 - context.measureText(bytesText(bytes)).width, yOf(bytes));
+      context.fillText(
+        bytesText(bytes),
+        axis.left - 8 - context.measureText(bytesText(bytes)).width,
+        yOf(bytes),
+      );
     }
-    for (const line of lines) paintMemoryLine(context, line, (ns) => axis.x(ns), yOf, width, lines.length <= 2);
-    const untraced = trace.facts.process_count === 1 && trace.tracks.find((track) => track.kind === UNTRACED);
-    if (untraced) paintUntraced(context, axis, untraced, AXIS_HEIGHT, height - AXIS_HEIGHT - 8);
+    for (const line of lines)
+      paintMemoryLine(context, line, (ns) => axis.x(ns), yOf, width, lines.length <= 2);
   });
   withTip(canvas, (pointer) => {
     const axis = scale();
@@ -68,7 +88,11 @@ function memoryChart(trace, lines) {
       return { title, bytes: !period ? null : ns <= period.to_ns ? period.max_bytes : period.end_bytes };
     });
     const fullest = held.sort((a, b) => b.bytes - a.bytes);
-    showTip(pointer, trace.moment(ns, pixelEnd - ns), fullest.map(({ title, bytes }) => [title, bytesText(bytes)]));
+    showTip(
+      pointer,
+      trace.moment(ns, pixelEnd - ns),
+      fullest.map(({ title, bytes }) => [title, bytesText(bytes)]),
+    );
   });
   return element("div.panel", canvas);
 }
@@ -85,7 +109,9 @@ function memoryOverview(trace) {
   ];
   return [
     onlyFullestNote(trace),
-    lines.length ? memoryChart(trace, lines) : muted("No memory was allocated or freed in what this page covers."),
+    lines.length
+      ? memoryChart(trace, lines, groupTracks(trace))
+      : muted("No memory was allocated or freed in what this page covers."),
     lines.length > 1 && legend(lines.map((line) => [line.color, line.title])),
     trace.memory.length > 0 && table(trace.memory, columns, { noun: "GPU", pageRows: 8 }),
   ];

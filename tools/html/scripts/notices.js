@@ -5,7 +5,11 @@ function notice(kind, title, ...children) {
 }
 
 function listOf(rows, toText) {
-  return element("ul", rows.map((row) => element("li", toText(row))), rows.leftOut > 0 && element("li", `${countText(rows.leftOut)} more`));
+  return element(
+    "ul",
+    rows.map((row) => element("li", toText(row))),
+    rows.leftOut > 0 && element("li", `${countText(rows.leftOut)} more`),
+  );
 }
 
 function lossText(loss) {
@@ -13,14 +17,16 @@ function lossText(loss) {
   return [
     loss.count !== null && `${countText(loss.count)} `,
     withCode(loss.meaning ?? "a loss of unknown cause"),
-    loss.from_ns !== null && ` (${loss.gap_count > 1 ? "at times " : ""}from ${timeText(loss.from_ns)}${until})`,
+    loss.from_ns !== null &&
+      ` (${loss.gap_count > 1 ? "at times " : ""}from ${timeText(loss.from_ns)}${until})`,
     loss.detail && `: ${loss.detail}`,
     loss.process_count > 1 && ` (${countText(loss.process_count)} processes)`,
   ];
 }
 
 function hangText(hang) {
-  if (hang.fault !== null) return `GPU fault (CUDA error ${hang.fault}) in process ${hang.process_id}. One of these caused it: ${hang.queued}`;
+  if (hang.fault !== null)
+    return `GPU fault (CUDA error ${hang.fault}) in process ${hang.process_id}. One of these caused it: ${hang.queued}`;
   return [
     element("code", hang.readable_name),
     ` was pending for ${timeText(hang.pending_ns)} on stream ${hang.stream_id} of GPU ${hang.device_id} in process ${hang.process_id}`,
@@ -49,9 +55,19 @@ function traceNotices({ facts, losses, hangs }, subject = "This trace") {
   const filter = filterOptions(facts).join(" ");
   return [
     facts.unfinished_count > 0 &&
-      notice("bad", `${subject} has work that never finished.`, `${plural(facts.unfinished_count, "launch has", "launches have")} no times, and so no part in any figure or the timeline.`, listOf(hangs, hangText)),
+      notice(
+        "bad",
+        `${subject} has work that never finished.`,
+        `${plural(facts.unfinished_count, "launch has", "launches have")} no times, and so no part in any figure or the timeline.`,
+        listOf(hangs, hangText),
+      ),
     losses.length > 0 && notice("bad", `${subject} is incomplete.`, listOf(losses, lossText)),
-    facts.coverage && notice("info", `${subject} was taken in windows.`, `It ${facts.coverage}. Untraced time is hatched, and is not idle time.`),
+    facts.coverage &&
+      notice(
+        "info",
+        `${subject} was taken in windows.`,
+        `It ${facts.coverage}. Untraced time is hatched, and is not idle time.`,
+      ),
     filter && notice("info", "This is a part of the trace:", element("code", filter)),
   ];
 }

@@ -10,7 +10,9 @@ async function readPayload(name) {
   const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
   const end = bytes.indexOf(0);
   const payload = { binary: bytes.subarray(end + 1) };
-  for (const [table, { rows, count }] of Object.entries(JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)))))
+  for (const [table, { rows, count }] of Object.entries(
+    JSON.parse(new TextDecoder().decode(bytes.subarray(0, end))),
+  ))
     payload[table] = Object.assign(rows, { leftOut: (count ?? rows.length) - rows.length });
   return payload;
 }

@@ -22,29 +22,60 @@ function summaryTiles({ facts, gpus, copies }) {
   const isSampled = facts.estimate_factor > 1;
   return element(
     "div.tiles",
-    tile("GPU busy", busy + idle ? percentText((100 * busy) / (busy + idle)) : "–", `${timeText(busy)} busy, ${timeText(idle)} idle${gpus.length > 1 ? ", in all" : ""}`),
+    tile(
+      "GPU busy",
+      busy + idle ? percentText((100 * busy) / (busy + idle)) : "–",
+      `${timeText(busy)} busy, ${timeText(idle)} idle${gpus.length > 1 ? ", in all" : ""}`,
+    ),
     tile("Kernel time", timeText(facts.kernel_ns), plural(facts.kernel_count, "launch", "launches")),
-    isSampled && tile("Kernel time, estimated", `≈ ${timeText(facts.kernel_ns * facts.estimate_factor)}`, "for all the time that was sampled"),
-    tile("Copies and memsets", timeText(sum(copies, (row) => row.duration_ns)), `${plural(sum(copies, (row) => row.count), "transfer")}, ${bytesText(sum(copies, (row) => row.bytes))}`),
-    tile("Peak memory", peak ? bytesText(peak) : "–", !peak ? "no allocation was traced" : gpus.length > 1 ? "on the fullest GPU" : "held through CUDA"),
+    isSampled &&
+      tile(
+        "Kernel time, estimated",
+        `≈ ${timeText(facts.kernel_ns * facts.estimate_factor)}`,
+        "for all the sampled time",
+      ),
+    tile(
+      "Copies and memsets",
+      timeText(sum(copies, (row) => row.duration_ns)),
+      `${plural(
+        sum(copies, (row) => row.count),
+        "transfer",
+      )}, ${bytesText(sum(copies, (row) => row.bytes))}`,
+    ),
+    tile(
+      "Peak memory",
+      peak ? bytesText(peak) : "–",
+      !peak ? "no allocation was traced" : gpus.length > 1 ? "on the fullest GPU" : "held through CUDA",
+    ),
   );
 }
 
 function adviceCards({ advice }) {
-  if (!advice.length) return muted("No advice: none of the known causes recurs and costs 5% of the time after warm-up.");
+  if (!advice.length)
+    return muted("No advice: none of the known causes recurs and costs 5% of the time after warm-up.");
   const card = (finding) =>
     element(
       "div.advice",
-      element("div.stake", element("div.figure", percentText(finding.percent)), element("div.muted", `up to ${timeText(finding.stake_ns)}`)),
+      element(
+        "div.stake",
+        element("div.figure", percentText(finding.percent)),
+        element("div.muted", `up to ${timeText(finding.stake_ns)}`),
+      ),
       element(
         "div",
         element("b", finding.title),
-        element("span.muted", ` on GPU ${finding.device_id}${finding.gpu_count > 1 ? ` and ${countText(finding.gpu_count - 1)} more` : ""}`),
+        element(
+          "span.muted",
+          ` on GPU ${finding.device_id}${finding.gpu_count > 1 ? ` and ${countText(finding.gpu_count - 1)} more` : ""}`,
+        ),
         element("p", finding.evidence),
         element("p", element("span.try", "Try: "), withCode(finding.suggestion)),
       ),
     );
-  return [element("div.cards", advice.map(card)), muted("Stakes are estimates, as shares of the time after warm-up. Two findings can claim the same gap.")];
+  return [
+    element("div.cards", advice.map(card)),
+    muted("Stakes are estimates, as shares of the time after warm-up. Two findings can claim the same gap."),
+  ];
 }
 
 // The rows of the report `time`, added up by part.
@@ -64,7 +95,12 @@ function timeBar(parts) {
   const piece = (part) => {
     const node = swatch(part.key);
     node.style.flexGrow = part.percent;
-    return withTip(node, (pointer) => showTip(pointer, TIME_PARTS[part.key], [["Time", timeText(part.ns)], ["Share", percentText(part.percent)]]));
+    return withTip(node, (pointer) =>
+      showTip(pointer, TIME_PARTS[part.key], [
+        ["Time", timeText(part.ns)],
+        ["Share", percentText(part.percent)],
+      ]),
+    );
   };
   return element("div.stack", parts.filter((part) => part.percent !== null).map(piece));
 }
@@ -73,14 +109,23 @@ function timeOverview(trace) {
   if (!trace.time.length) return muted("No GPU work was traced.");
   const parts = timeParts(trace.time);
   const entry = (part) =>
-    element("div", swatch(part.key), element("span", TIME_PARTS[part.key]), element("span.muted", timeText(part.ns)), element("b", percentText(part.percent) || "–"));
+    element(
+      "div",
+      swatch(part.key),
+      element("span", TIME_PARTS[part.key]),
+      element("span.muted", timeText(part.ns)),
+      element("b", percentText(part.percent) || "–"),
+    );
   return [timeBar(parts), element("div.parts", parts.map(entry))];
 }
 
 function gpuTable(trace) {
   const times = groupBy(trace.time, (row) => row.device_id);
   const columns = [
-    { ...textColumn("GPU", (gpu) => gpu.device_id), show: (gpu) => `${gpu.device_id}: ${gpu.name ?? "unknown"}` },
+    {
+      ...textColumn("GPU", (gpu) => gpu.device_id),
+      show: (gpu) => `${gpu.device_id}: ${gpu.name ?? "unknown"}`,
+    },
     { title: "Time", isName: true, show: (gpu) => timeBar(timeParts(times.get(gpu.device_id) ?? [])) },
     numberColumn("Busy", "percent", percentText),
     numberColumn("Busy time", "busy_ns", timeText),
@@ -90,6 +135,15 @@ function gpuTable(trace) {
 }
 
 function runText({ facts, gpus }) {
-  const models = [...groupBy(gpus, (gpu) => gpu.name)].map(([name, all]) => (all.length > 1 ? `${countText(all.length)} × ${name}` : name));
-  return [facts.program, plural(facts.process_count, "process", "processes"), timeText(facts.duration_ns), ...models.slice(0, 3)].filter(Boolean).join(" · ");
+  const models = [...groupBy(gpus, (gpu) => gpu.name)].map(([name, all]) =>
+    all.length > 1 ? `${countText(all.length)} × ${name}` : name,
+  );
+  return [
+    facts.program,
+    plural(facts.process_count, "process", "processes"),
+    timeText(facts.duration_ns),
+    ...models.slice(0, 3),
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }

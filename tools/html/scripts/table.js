@@ -4,7 +4,11 @@
 // Options: `noun`, `pageRows`, `searchText(row)`, `details(row)`, and `sortedBy`, the title of the
 // column by which the rows come in falling order.
 
-const numberColumn = (title, key, toText) => ({ title, value: (row) => row[key], show: (row) => toText(row[key]) });
+const numberColumn = (title, key, toText) => ({
+  title,
+  value: (row) => row[key],
+  show: (row) => toText(row[key]),
+});
 const textColumn = (title, value) => ({ title, value, isText: true });
 const nameColumn = (title, value) => ({ ...textColumn(title, value), isName: true });
 
@@ -30,7 +34,9 @@ function tableRow(row, columns, details) {
   line.ariaExpanded = false;
   line.onclick = () => {
     opened?.remove();
-    opened = opened ? null : element("tr.details", Object.assign(element("td", details(row)), { colSpan: columns.length }));
+    opened = opened
+      ? null
+      : element("tr.details", Object.assign(element("td", details(row)), { colSpan: columns.length }));
     if (opened) line.after(opened);
     line.ariaExpanded = Boolean(opened);
   };
@@ -44,23 +50,35 @@ function table(rows, columns, { noun = "row", pageRows = 15, searchText, details
   let limit = rows.length <= pageRows + 3 ? rows.length : pageRows; // No button for just a few more.
   const body = element("tbody");
   const foot = element("div.table-foot.muted");
-  const search = Object.assign(element("input"), { type: "search", placeholder: `Search ${noun}s`, ariaLabel: `Search ${noun}s` });
+  const search = Object.assign(element("input"), {
+    type: "search",
+    placeholder: `Search ${noun}s`,
+    ariaLabel: `Search ${noun}s`,
+  });
 
   const update = () => {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const found = sorted.filter((row) => words.every((word) => searchText(row).toLowerCase().includes(word)));
-    fill(body, found.slice(0, limit).map((row) => tableRow(row, columns, details)));
+    fill(
+      body,
+      found.slice(0, limit).map((row) => tableRow(row, columns, details)),
+    );
     const showMore = () => {
       limit += Math.max(100, limit);
       update();
     };
     fill(
       foot,
-      (found.length > limit || words.length > 0) && element("span", `${countText(Math.min(limit, found.length))} of ${plural(found.length, noun)}`),
+      (found.length > limit || words.length > 0) &&
+        element("span", `${countText(Math.min(limit, found.length))} of ${plural(found.length, noun)}`),
       found.length > limit && button("Show more", "", showMore),
-      rows.leftOut > 0 && element("span", `The page has no room for ${plural(rows.leftOut, `more ${noun}`)}.`),
+      rows.leftOut > 0 &&
+        element("span", `The page has no room for ${plural(rows.leftOut, `more ${noun}`)}.`),
     );
-    columns.forEach((column, i) => (heads[i].ariaSort = column !== order.column ? null : order.sign > 0 ? "ascending" : "descending"));
+    columns.forEach(
+      (column, i) =>
+        (heads[i].ariaSort = column !== order.column ? null : order.sign > 0 ? "ascending" : "descending"),
+    );
   };
   const sortBy = (column) => {
     order = { column, sign: column === order.column ? -order.sign : column.isText ? 1 : -1 };
@@ -68,9 +86,17 @@ function table(rows, columns, { noun = "row", pageRows = 15, searchText, details
     update();
   };
   const heads = columns.map((column) =>
-    element(cellSelector("th", column), column.value ? button(column.title, "Sort", () => sortBy(column)) : column.title),
+    element(
+      cellSelector("th", column),
+      column.value ? button(column.title, "Sort", () => sortBy(column)) : column.title,
+    ),
   );
   search.oninput = update;
   update();
-  return element("div.table", searchText && search, element("div.scrolls", element("table", element("thead", element("tr", heads)), body)), foot);
+  return element(
+    "div.table",
+    searchText && search,
+    element("div.scrolls", element("table", element("thead", element("tr", heads)), body)),
+    foot,
+  );
 }

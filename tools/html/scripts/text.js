@@ -45,7 +45,8 @@ const shellWord = (text) => (/^[\w./:=+-]+$/.test(text) ? text : `'${text.replac
 function momentText(ns, stepNs) {
   const size = ns < 0n ? -ns : ns;
   const reach = Math.max(Number(size), stepNs);
-  const [digits, unit] = reach >= 1e9 ? [9, "s"] : reach >= 1e6 ? [6, "ms"] : reach >= 1e3 ? [3, "us"] : [0, "ns"];
+  const [digits, unit] =
+    reach >= 1e9 ? [9, "s"] : reach >= 1e6 ? [6, "ms"] : reach >= 1e3 ? [3, "us"] : [0, "ns"];
   const decimals = clamp(digits - Math.floor(Math.log10(Math.max(stepNs, 1))), 0, digits);
   const text = size.toString().padStart(digits + 1, "0");
   const point = text.length - digits;

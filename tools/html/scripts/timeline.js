@@ -61,7 +61,8 @@ class Timeline {
     const { lines, height } = layOut(this.groups);
     this.lines = lines;
     this.sheet.style.height = `${height + AXIS_HEIGHT}px`;
-    this.scroller.style.height = this.canvas.style.height = `${Math.min(height + AXIS_HEIGHT, MAX_TIMELINE_HEIGHT)}px`;
+    this.scroller.style.height =
+      this.canvas.style.height = `${Math.min(height + AXIS_HEIGHT, MAX_TIMELINE_HEIGHT)}px`;
     this.repaint();
   }
 
@@ -70,10 +71,20 @@ class Timeline {
     this.from = clamp((from + to - length) / 2, 0, this.span - length);
     this.to = this.from + length;
     const { trace } = this;
-    fill(this.readout, `${trace.moment(this.from, length / 1000)} to ${trace.moment(this.to, length / 1000)} (${timeText(length)})`);
+    fill(
+      this.readout,
+      `${trace.moment(this.from, length / 1000)} to ${trace.moment(this.to, length / 1000)} (${timeText(length)})`,
+    );
     const [first, last] = [Math.floor(this.from), Math.ceil(this.to)].map((ns) => trace.origin + BigInt(ns));
-    const options = [...(first < 0n ? [] : [`--from ${first}ns`]), `--to ${last}ns`, ...filterOptions(trace.facts, "from", "to")];
-    fill(this.command, `gputap export ${shellWord(trace.facts.path)} --format html ${options.join(" ")} -o part.html`);
+    const options = [
+      ...(first < 0n ? [] : [`--from ${first}ns`]),
+      `--to ${last}ns`,
+      ...filterOptions(trace.facts, "from", "to"),
+    ];
+    fill(
+      this.command,
+      `gputap export ${shellWord(trace.facts.path)} --format html ${options.join(" ")} -o part.html`,
+    );
     this.mark(null);
     this.repaintOverview();
   }
@@ -148,7 +159,10 @@ class Timeline {
   onWheel(wheel) {
     const pixels = wheel.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
     if (wheel.ctrlKey || wheel.metaKey)
-      this.zoom(Math.exp(clamp(wheel.deltaY * pixels, -50, 50) / 100), Math.max(this.from, this.scale.ns(wheel.offsetX)));
+      this.zoom(
+        Math.exp(clamp(wheel.deltaY * pixels, -50, 50) / 100),
+        Math.max(this.from, this.scale.ns(wheel.offsetX)),
+      );
     else if (wheel.shiftKey || Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY))
       this.pan(((wheel.deltaX || wheel.deltaY) * pixels) / this.scale.pixelsPerNs);
     else return;
@@ -170,8 +184,9 @@ class Timeline {
   paint(context, width, height) {
     const { scale } = this;
     const shift = AXIS_HEIGHT - this.scroller.scrollTop;
-    const lines = this.lines.filter((line) => line.top + line.height + shift > AXIS_HEIGHT && line.top + shift < height);
-    context.hatching = null; // The theme may have changed.
+    const lines = this.lines.filter(
+      (line) => line.top + line.height + shift > AXIS_HEIGHT && line.top + shift < height,
+    );
     paintAxis(context, this.trace, scale, height);
     context.rect(0, AXIS_HEIGHT, width, height);
     context.clip();
@@ -181,9 +196,16 @@ class Timeline {
     for (const { track, event } of this.marked) {
       const line = lines.find((each) => each.track === track);
       if (!line || track.ends[event] < scale.from || track.starts[event] > scale.to) continue;
-      const depth = track.rows.findIndex((row) => row.events.includes(event, firstReaching(row, track.starts[event])));
+      const depth = track.rows.findIndex((row) =>
+        row.events.includes(event, firstReaching(row, track.starts[event])),
+      );
       const left = scale.clampedX(track.starts[event]);
-      context.strokeRect(left, line.top + shift + depth * ROW_HEIGHT, Math.max(1, scale.clampedX(track.ends[event]) - left), ROW_HEIGHT - 2);
+      context.strokeRect(
+        left,
+        line.top + shift + depth * ROW_HEIGHT,
+        Math.max(1, scale.clampedX(track.ends[event]) - left),
+        ROW_HEIGHT - 2,
+      );
     }
   }
 
@@ -191,6 +213,7 @@ class Timeline {
     const scale = this.wholeScale;
     if (this.busy?.scale.right !== scale.right) {
       const streams = this.trace.tracks.filter((track) => track.kind === WORK);
+      this.untraced = untracedColumns(scale, this.groups);
       this.busy = new Columns(scale);
       for (const track of streams) this.busy.addTrack(track);
       const most = Math.max(...this.busy.shares);
@@ -199,8 +222,7 @@ class Timeline {
     const [left, right] = [scale.x(this.from), scale.x(this.to)];
     context.fillStyle = themeColor("muted");
     context.fillText("All GPU work", 10, height / 2);
-    context.hatching = null;
-    if (this.groups.length === 1 && this.groups[0].untraced) paintUntraced(context, scale, this.groups[0].untraced, 0, height);
+    paintUntraced(context, this.untraced, 0, height);
     this.busy.each((x, share) => {
       const size = Math.max(1, share * (height - 6));
       context.fillStyle = themeColor(x + 1 >= left && x <= right ? "compute" : "base");
@@ -222,19 +244,35 @@ class Timeline {
         notice(
           "info",
           "Tracks marked ≈ show density.",
-          `Of ${plural(sum(tracks, (track) => track.count), "event")}, ${countText(inDensity)} are too many to draw singly. `,
+          `Of ${plural(
+            sum(tracks, (track) => track.count),
+            "event",
+          )}, ${countText(inDensity)} are too many to draw singly. `,
           `For those, zoom in and export what is in view${this.groups.length > 1 ? ", perhaps with --process" : ""}:`,
           this.command,
         ),
-      leftOut > 0 && notice("info", `The ${plural(leftOut, "track")} with the fewest events had no room.`, "Export with --process or --device to see them."),
+      leftOut > 0 &&
+        notice(
+          "info",
+          `The ${plural(leftOut, "track")} with the fewest events had no room.`,
+          "Export with --process or --device to see them.",
+        ),
     ];
   }
 
   legend() {
     const used = new Set(this.trace.shapes.map((shape) => plainColor(shape.color)));
     const entries = [
-      ["kernel0", "Kernel"], ["communication", "NCCL"], ["copy", "Copy or memset"], ["launching", "Launch call"], ["in_sync", "Sync"],
-      ["in_copy_call", "Copy call"], ["allocating", "Allocation"], ["loading_code", "Loading"], ["in_other_call", "Other call"], ["untraced", "Untraced"],
+      ["kernel0", "Kernel"],
+      ["communication", "NCCL"],
+      ["copy", "Copy or memset"],
+      ["launching", "Launch call"],
+      ["in_sync", "Sync"],
+      ["in_copy_call", "Copy call"],
+      ["allocating", "Allocation"],
+      ["loading_code", "Loading"],
+      ["in_other_call", "Other call"],
+      ["untraced", "Untraced"],
     ];
     if (this.groups.some((group) => group.untraced)) used.add("untraced");
     const node = legend(entries.filter(([color]) => used.has(color)));
@@ -251,8 +289,16 @@ class Timeline {
       button("All", "Show everything (0)", () => this.show(0, this.span)),
       this.step && button("One step", "Show a step of the median length", () => this.showStep()),
       this.readout,
-      element("span.hint.muted", "Ctrl + wheel zooms · drag pans · double-click fits an event · drag in the top strip selects"),
+      element(
+        "span.hint.muted",
+        "Ctrl + wheel zooms · drag pans · double-click fits an event · drag in the top strip selects",
+      ),
     );
-    return element("div.timeline", this.notices(), element("div.panel", tools, this.overview, this.scroller), this.legend());
+    return element(
+      "div.timeline",
+      this.notices(),
+      element("div.panel", tools, this.overview, this.scroller),
+      this.legend(),
+    );
   }
 }

@@ -31,14 +31,16 @@ function paintAxis(context, trace, scale, height) {
     context.fillStyle = themeColor("grid");
     context.fillRect(x, 4, 1, height - 4);
     context.fillStyle = themeColor("muted");
-    if (x + 4 + context.measureText(text).width <= scale.right) context.fillText(text, x + 4, AXIS_HEIGHT / 2);
+    if (x + 4 + context.measureText(text).width <= scale.right)
+      context.fillText(text, x + 4, AXIS_HEIGHT / 2);
   }
 }
 
 function paintText(context, text, x, y, room) {
   let shown = visible(text.slice(0, room / 3));
   const width = context.measureText(shown).width;
-  if (width > room || shown.length < text.length) shown = `${shown.slice(0, Math.max(1, (shown.length * room) / width - 2))}…`;
+  if (width > room || shown.length < text.length)
+    shown = `${shown.slice(0, Math.max(1, (shown.length * room) / width - 2))}…`;
   context.fillText(shown, x, y, room);
 }
 
@@ -62,7 +64,12 @@ function eachBinInView(track, scale, take) {
 class Columns {
   constructor(scale) {
     const count = Math.ceil(scale.right) + 1;
-    Object.assign(this, { scale, shares: new Float32Array(count), most: new Float32Array(count), items: new Float64Array(count) });
+    Object.assign(this, {
+      scale,
+      shares: new Float32Array(count),
+      most: new Float32Array(count),
+      items: new Float64Array(count),
+    });
   }
   add(from, to, level, item) {
     const [left, right] = [this.scale.clampedX(from), this.scale.clampedX(to)];
@@ -75,10 +82,15 @@ class Columns {
     }
   }
   addBins(track) {
-    eachBinInView(track, this.scale, (bin, from, to) => this.add(from, to, track.levels[bin] / FULL_LEVEL, track.longest[bin]));
+    eachBinInView(track, this.scale, (bin, from, to) =>
+      this.add(from, to, track.levels[bin] / FULL_LEVEL, track.longest[bin]),
+    );
   }
   addTrack(track) {
-    for (const row of track.rows) eachInView(track, row, this.scale, (event) => this.add(track.starts[event], track.ends[event], 1, track.items[event]));
+    for (const row of track.rows)
+      eachInView(track, row, this.scale, (event) =>
+        this.add(track.starts[event], track.ends[event], 1, track.items[event]),
+      );
     this.addBins(track);
   }
   each(paint) {
@@ -125,10 +137,16 @@ function hatching(context) {
   return context.createPattern(pen.canvas, "repeat");
 }
 
-function paintUntraced(context, scale, track, top, height) {
+// The share of the time that is untraced, on average over some groups of tracks.
+function untracedColumns(scale, groups) {
   const columns = new Columns(scale);
-  columns.addTrack(track);
-  context.fillStyle = context.hatching ??= hatching(context);
+  for (const { untraced } of groups) if (untraced) columns.addTrack(untraced);
+  columns.shares = columns.shares.map((share) => share / groups.length);
+  return columns;
+}
+
+function paintUntraced(context, columns, top, height) {
+  context.fillStyle = hatching(context);
   const runs = [];
   columns.each((x, share) => {
     const last = runs.at(-1);
@@ -147,13 +165,27 @@ function paintLine(context, scale, { group, track, height }, top, describe) {
     context.fillStyle = themeColor("band");
     context.fillRect(0, top, scale.right, height - 3);
     context.fillStyle = themeColor("text");
-    paintText(context, `${group.isOpen ? "▾" : "▸"}  ${group.title}`, 8, top + height / 2 - 1, scale.right - 16);
+    paintText(
+      context,
+      `${group.isOpen ? "▾" : "▸"}  ${group.title}`,
+      8,
+      top + height / 2 - 1,
+      scale.right - 16,
+    );
     return;
   }
-  if (group.untraced) paintUntraced(context, scale, group.untraced, top - 3, height);
-  track.rows.forEach((row, depth) => paintRow(context, scale, track, row, top + depth * ROW_HEIGHT, describe));
+  if (group.untraced) paintUntraced(context, untracedColumns(scale, [group]), top - 3, height);
+  track.rows.forEach((row, depth) =>
+    paintRow(context, scale, track, row, top + depth * ROW_HEIGHT, describe),
+  );
   context.fillStyle = themeColor(track.kind === WORK ? "text" : "muted");
-  paintText(context, (track.bin_count ? "≈ " : "") + trackTitle(track, scale.left < TITLE_WIDTH), 10, top + ROW_HEIGHT / 2 - 1, scale.left - 14);
+  paintText(
+    context,
+    (track.bin_count ? "≈ " : "") + trackTitle(track, scale.left < TITLE_WIDTH),
+    10,
+    top + ROW_HEIGHT / 2 - 1,
+    scale.left - 14,
+  );
   context.fillStyle = themeColor("grid");
   context.fillRect(0, top + height - 4, scale.right, 1);
 }

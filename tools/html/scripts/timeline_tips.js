@@ -19,7 +19,7 @@ function linkedEvents(group, track, event) {
   const linked = [];
   for (const other of group.tracks) {
     if (!id || other.kind !== (track.kind === WORK ? CALLS : WORK)) continue;
-    for (let at = -1; linked.length < MAX_LINKED && (at = other.correlations.indexOf(id, at + 1)) >= 0; )
+    for (let at = -1; linked.length < MAX_LINKED && (at = other.correlations.indexOf(id, at + 1)) >= 0;)
       linked.push({ track: other, event: at });
   }
   return linked;
@@ -35,9 +35,17 @@ function eventHit(trace, describe, group, track, event) {
     ["Duration", timeText(to - from)],
     ["Start", trace.moment(from)],
     ["On", trackTitle(track)],
-    ["Size", bytes && `${bytesText(bytes)}${to > from ? `, at ${(bytes / (to - from)).toFixed(1)} GB/s` : ""}`],
+    [
+      "Size",
+      bytes && `${bytesText(bytes)}${to > from ? `, at ${(bytes / (to - from)).toFixed(1)} GB/s` : ""}`,
+    ],
     [bytes === null ? "Shape" : "Memory", detail],
-    ["Launched by", other && track.kind === WORK && `${otherName}, ${timeText(from - other.track.starts[other.event])} earlier`],
+    [
+      "Launched by",
+      other &&
+        track.kind === WORK &&
+        `${otherName}, ${timeText(from - other.track.starts[other.event])} earlier`,
+    ],
     ["Launched", other && track.kind === CALLS && otherName + (linked.length > 1 ? " and more" : "")],
   ];
   return { title: name, facts, from, to, marked: [{ track, event }, ...linked] };
@@ -58,26 +66,52 @@ function densityHit(trace, describe, track, ns, pixelNs) {
     ["Busy", !isRanges && `about ${Math.round(100 * share)}%`],
     ["Longest", !isRanges && bins.length === 1 && describe(track, track.longest[bins[0]]).name],
   ];
-  return { title: `Density of ${["GPU work", "calls", "ranges"][track.kind]}`, facts, note: "These are too many to draw singly.", from, to };
+  return {
+    title: `Density of ${["GPU work", "calls", "ranges"][track.kind]}`,
+    facts,
+    note: "These are too many to draw singly.",
+    from,
+    to,
+  };
 }
 
 function untracedHit(trace, track, ns) {
   const event = nearestEvent(track, track.rows[0], ns, 0);
-  if (event === null) return track.levels[Math.floor(ns / track.bin_ns)] ? { title: "Partly untraced", facts: [] } : null;
+  if (event === null)
+    return track.levels[Math.floor(ns / track.bin_ns)] ? { title: "Partly untraced", facts: [] } : null;
   const [from, to] = [track.starts[event], track.ends[event]];
   const note = `${track.items[event] ? "CUPTI was not available" : "Tracing was paused"}. The GPU may have been busy.`;
-  return { title: "Untraced", facts: [["Duration", timeText(to - from)], ["Start", trace.moment(from)]], note, from, to };
+  return {
+    title: "Untraced",
+    facts: [
+      ["Duration", timeText(to - from)],
+      ["Start", trace.moment(from)],
+    ],
+    note,
+    from,
+    to,
+  };
 }
 
 // Returns {title, facts} with optionally `note`, `from`, `to` and the `marked` events; or null.
 function findHit(trace, describe, scale, { group, track }, x, yInLine) {
   if (x < scale.left) {
-    const facts = [["Events", countText(track.count)], ["As density", track.bin_count && `${countText(track.count - track.single_count)}, in periods of ${timeText(track.bin_ns)}`]];
+    const facts = [
+      ["Events", countText(track.count)],
+      [
+        "As density",
+        track.bin_count &&
+          `${countText(track.count - track.single_count)}, in periods of ${timeText(track.bin_ns)}`,
+      ],
+    ];
     return { title: trackTitle(track), facts };
   }
   const [ns, pixelNs] = [scale.ns(x), 1 / scale.pixelsPerNs];
   const row = track.rows[Math.min(Math.floor(yInLine / ROW_HEIGHT), track.rows.length - 1)];
   const event = nearestEvent(track, row, ns, row.hasDensity ? pixelNs / 2 : HOVER_PIXELS * pixelNs);
   if (event !== null) return eventHit(trace, describe, group, track, event);
-  return (row.hasDensity && densityHit(trace, describe, track, ns, pixelNs)) || (group.untraced && untracedHit(trace, group.untraced, ns));
+  return (
+    (row.hasDensity && densityHit(trace, describe, track, ns, pixelNs)) ||
+    (group.untraced && untracedHit(trace, group.untraced, ns))
+  );
 }

@@ -12,7 +12,17 @@ const HEADING_HEIGHT = 24;
 const TRACK_GAP = 5;
 const HUE_COUNT = 6;
 // By role, as in analysis.h.
-const ROLE_COLORS = ["compute", "communication", "copy", "loading_code", "allocating", "in_sync", "in_copy_call", "launching", "in_other_call"];
+const ROLE_COLORS = [
+  "compute",
+  "communication",
+  "copy",
+  "loading_code",
+  "allocating",
+  "in_sync",
+  "in_copy_call",
+  "launching",
+  "in_other_call",
+];
 
 function numberReader(bytes) {
   let at = 0;
@@ -43,7 +53,8 @@ function packRows(track) {
   const rows = [];
   for (let event = 0; event < track.single_count; event++) {
     let depth = 0;
-    while (depth < rows.length && depth < MAX_ROWS[track.kind] - 1 && rows[depth].reach > track.starts[event]) depth++;
+    while (depth < rows.length && depth < MAX_ROWS[track.kind] - 1 && rows[depth].reach > track.starts[event])
+      depth++;
     const row = (rows[depth] ??= { events: [], reaches: [], reach: -Infinity });
     row.events.push(event);
     row.reaches.push((row.reach = Math.max(row.reach, track.ends[event])));
@@ -72,7 +83,7 @@ function decodeTracks(trace) {
 // The place in the row of the first event that may reach `ns`.
 function firstReaching(row, ns) {
   let low = 0;
-  for (let high = row.events.length; low < high; ) {
+  for (let high = row.events.length; low < high;) {
     const middle = (low + high) >> 1;
     if (row.reaches[middle] < ns) low = middle + 1;
     else high = middle;
@@ -83,7 +94,8 @@ function firstReaching(row, ns) {
 // Names that differ only in their numbers look alike.
 function hueOf(name) {
   let hash = 0;
-  for (let i = 0; i < name.length; i++) if (name[i] < "0" || name[i] > "9") hash = (hash * 31 + name.charCodeAt(i)) % 65521;
+  for (let i = 0; i < name.length; i++)
+    if (name[i] < "0" || name[i] > "9") hash = (hash * 31 + name.charCodeAt(i)) % 65521;
   return hash % HUE_COUNT;
 }
 
@@ -100,14 +112,17 @@ function itemDescriber(trace) {
     const color = role === 0 ? `kernel${hueOf(text)}` : (ROLE_COLORS[role] ?? "in_other_call");
     shapes.set(shape.key, Object.assign(shape, { name: role === 2 ? spaced(text) : text, color }));
   }
-  for (const label of trace.labels) labels.set(label.id, { name: label.text, color: `range${hueOf(label.text)}` });
+  for (const label of trace.labels)
+    labels.set(label.id, { name: label.text, color: `range${hueOf(label.text)}` });
   const unknown = { name: "(unknown)", color: "in_other_call" };
   const unlabelled = { name: "(no label)", color: "range0" };
-  return (track, item) => (track.kind === RANGES ? (labels.get(item) ?? unlabelled) : (shapes.get(item) ?? unknown));
+  return (track, item) =>
+    track.kind === RANGES ? (labels.get(item) ?? unlabelled) : (shapes.get(item) ?? unknown);
 }
 
 function trackTitle(track, isBrief = false) {
-  if (track.kind !== WORK) return `${track.kind === CALLS ? "Calls" : "Ranges"}${isBrief ? "" : ", thread"} ${track.thread_id ?? "?"}`;
+  if (track.kind !== WORK)
+    return `${track.kind === CALLS ? "Calls" : "Ranges"}${isBrief ? "" : ", thread"} ${track.thread_id ?? "?"}`;
   if (track.stream_id === null) return `GPU ${track.device_id ?? "?"}, other`;
   return `GPU ${track.device_id ?? "?"}${isBrief ? " /" : ", stream"} ${track.stream_id}`;
 }
@@ -126,7 +141,10 @@ function typicalStep(trace, groups) {
 
 function processTitle(id, process) {
   if (!process) return "Unknown process";
-  const facts = [process.rank !== null && `rank ${process.rank}`, process.pid !== null && `pid ${process.pid}`];
+  const facts = [
+    process.rank !== null && `rank ${process.rank}`,
+    process.pid !== null && `pid ${process.pid}`,
+  ];
   return [`Process ${id}`, process.name, ...facts].filter(Boolean).join(" · ");
 }
 
@@ -166,7 +184,8 @@ function layOut(groups) {
   };
   for (const group of groups) {
     add({ group }, HEADING_HEIGHT);
-    if (group.isOpen) for (const track of group.tracks) add({ group, track }, track.rows.length * ROW_HEIGHT + TRACK_GAP);
+    if (group.isOpen)
+      for (const track of group.tracks) add({ group, track }, track.rows.length * ROW_HEIGHT + TRACK_GAP);
   }
   return { lines, height: top };
 }
