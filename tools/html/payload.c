@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <zlib.h>
 
@@ -76,15 +77,30 @@ bool payload_write_tables(sqlite3 *database, double detail, FILE *out) {
     return sql_finish(table) && ok;
 }
 
+// It counts what has no room, which tells how much less to write the next time.
+struct plain {
+    char *data;
+    size_t room, bytes;
+};
+
+static ssize_t append(void *cookie, const char *data, size_t bytes) {
+    struct plain *plain = cookie;
+    if (plain->bytes + bytes <= plain->room)
+        memcpy(plain->data + plain->bytes, data, bytes);
+    plain->bytes += bytes;
+    return (ssize_t)bytes;
+}
+
 // Returns how many times as large as its share it is.
-static double deflate_into(struct payload *payload, const char *plain, size_t bytes, double share) {
-    double excess = (double)bytes / (share * MAX_PLAIN_BYTES);
-    if (excess > 1)
-        return excess;
+static double deflate_into(struct payload *payload, const struct plain *plain, double share) {
+    size_t bytes = plain->bytes;
+    if (bytes > plain->room)
+        return (double)bytes / (double)plain->room;
     uLongf deflated_bytes = compressBound(bytes);
     payload->deflated = need(realloc(payload->deflated, deflated_bytes));
     // With that much room, it fails only for lack of memory.
-    if (compress2(payload->deflated, &deflated_bytes, (const Bytef *)plain, bytes, DEFLATE_LEVEL))
+    if (compress2(payload->deflated, &deflated_bytes, (const Bytef *)plain->data, bytes,
+                  DEFLATE_LEVEL))
         need(NULL);
     payload->bytes = deflated_bytes;
     return (double)deflated_bytes / (share * MAX_DEFLATED_BYTES);
@@ -92,13 +108,13 @@ static double deflate_into(struct payload *payload, const char *plain, size_t by
 
 bool payload_fit(struct payload *payload, double share, payload_writer *write, void *state) {
     for (double detail = 1; detail >= MIN_DETAIL;) {
-        char *plain = NULL;
-        size_t bytes = 0;
-        FILE *out = need(open_memstream(&plain, &bytes));
-        bool ok = write(state, detail, out), is_whole = !ferror(out);
-        need(fclose(out) == 0 && is_whole ? plain : NULL);
-        double excess = ok ? deflate_into(payload, plain, bytes, share) : 0;
-        free(plain);
+        size_t room = (size_t)(share * MAX_PLAIN_BYTES);
+        struct plain plain = {need(malloc(room)), room, 0};
+        FILE *out = need(fopencookie(&plain, "w", (cookie_io_functions_t){.write = append}));
+        bool ok = write(state, detail, out);
+        fclose(out);
+        double excess = ok ? deflate_into(payload, &plain, share) : 0;
+        free(plain.data);
         if (excess <= 1)
             return ok;
         detail *= 0.75 / excess;
