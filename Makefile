@@ -49,15 +49,9 @@ $(BUILD)/%.o: %.c Makefile | dependencies
 	@echo "CC $<"
 	@$(CC) $(BASE_FLAGS) $(call includes,$<) $(OWN_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/schema/trace.o $(BUILD)/schema/nsys_tables.o: $(wildcard schema/*.sql)
-$(filter $(BUILD)/tools/report/%,$(COMMAND_OBJECTS)): $(wildcard tools/report/*.sql tools/report/*/*.sql)
-$(filter $(BUILD)/tools/analysis/%,$(COMMAND_OBJECTS)): $(wildcard tools/analysis/*.sql)
-$(filter $(BUILD)/tools/compare/%,$(COMMAND_OBJECTS)): $(wildcard tools/compare/*.sql tools/report/*/*.sql)
-$(BUILD)/tools/calibrate/bench.o: tools/calibrate/kernels.ptx
-$(filter $(BUILD)/tools/html/%,$(COMMAND_OBJECTS)): $(filter-out %.c,$(wildcard tools/html/*.* tools/html/*/*.*))
-$(BUILD)/tools/chrome/export_chrome.o: tools/chrome/chrome.sql
-$(BUILD)/tools/live/live_view.o: tools/live/live.sql
-$(BUILD)/collector/nsys_import.o $(BUILD)/collector/collector.o: $(wildcard collector/*.sql)
+# The assembler embeds these files, so the compiler's lists of dependencies lack them.
+EMBEDDED = $(wildcard $(foreach kind,sql ptx html css js,$(addsuffix /*.$(kind),schema collector tools/* tools/*/*)))
+$(call objects,$(shell grep -rl --include='*.c' '^EMBED' schema collector tools)): $(EMBEDDED)
 # Sums of a damaged trace's times may overflow.
 $(filter $(BUILD)/tools/%,$(COMMAND_OBJECTS)): OWN_FLAGS = -fwrapv
 $(AGENT_OBJECTS): OWN_FLAGS = -fPIC -fvisibility=hidden

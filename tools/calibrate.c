@@ -1,10 +1,10 @@
 #include "calibrate/bench.h"
+#include "cli/output_file.h"
+#include "cli/progress.h"
+#include "cli/render.h"
+#include "cli/units.h"
 #include "commands.h"
-#include "progress.h"
-#include "render.h"
 #include "text.h"
-#include "trace_file.h"
-#include "units.h"
 
 #include <errno.h>
 #include <string.h>
@@ -104,14 +104,14 @@ int calibrate_main(int argc, char **argv) {
     static struct arguments arguments;
     argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
     const struct output_options *output = &arguments.output;
-    char *draft = output->path ? trace_file_prepare_empty(output, NULL) : NULL;
+    char *draft = output->path ? output_file_prepare(output, NULL) : NULL;
     struct bench bench = {.results = sql_open_in_memory()};
     bool ok = (draft || !output->path) && cuda_require() && measure_all(&bench, &arguments.plan) &&
               print_results(&bench, arguments.format, stdout);
     if (draft && ok && save_results(&bench, draft)) {
-        ok = trace_file_publish(draft, output);
+        ok = output_file_publish(draft, output);
     } else if (draft) {
-        trace_file_discard(draft);
+        output_file_discard(draft);
         ok = false;
     }
     sqlite3_close(bench.results);

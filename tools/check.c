@@ -1,10 +1,10 @@
 #include "analysis/array.h"
+#include "cli/shared_options.h"
 #include "commands.h"
 #include "compare/comparison.h"
 #include "compare/profile.h"
 #include "compare/rules.h"
 #include "compare/verdict.h"
-#include "shared_options.h"
 
 enum { KEY_RULES = 0x100, KEY_FORMAT };
 

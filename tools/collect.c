@@ -1,10 +1,10 @@
+#include "cli/loss_warning.h"
+#include "cli/output_file.h"
+#include "cli/progress.h"
+#include "cli/units.h"
 #include "commands.h"
-#include "loss_warning.h"
-#include "progress.h"
 #include "spool_listing.h"
 #include "trace.h"
-#include "trace_file.h"
-#include "units.h"
 
 #include <signal.h>
 
@@ -67,8 +67,8 @@ static bool provide_trace(const struct arguments *arguments) {
     if (!arguments->output.force &&
         collector_can_continue(arguments->output.path, arguments->spools))
         return true;
-    char *draft = trace_file_prepare(&arguments->output, NULL);
-    return draft && trace_file_publish(draft, &arguments->output);
+    char *draft = output_file_prepare_trace(&arguments->output, NULL);
+    return draft && output_file_publish(draft, &arguments->output);
 }
 
 static bool follow(struct collector *collector, const sigset_t *stops) {

@@ -1,12 +1,12 @@
+#include "cli/loss_warning.h"
+#include "cli/output_file.h"
+#include "cli/progress.h"
+#include "cli/render.h"
 #include "commands.h"
 #include "gputap/window_options.h"
 #include "live/job_spool.h"
 #include "live/live_view.h"
-#include "loss_warning.h"
-#include "progress.h"
-#include "render.h"
 #include "spool_times.h"
-#include "trace_file.h"
 
 #define ACTION_WORDS CONTROL_START "|" CONTROL_STOP "|status|snapshot"
 #define DEFAULT_LAST_NS (30 * SECOND_NS)
@@ -80,7 +80,7 @@ static bool print_status(char *spool, enum format format) {
 static bool write_snapshot(char *spool, const struct arguments *arguments) {
     int64_t newest_ns;
     char *draft = spool_newest_unix_ns(spool, &newest_ns)
-                      ? trace_file_prepare(&arguments->output, arguments->spool)
+                      ? output_file_prepare_trace(&arguments->output, arguments->spool)
                       : NULL;
     if (!draft)
         return false;
@@ -92,9 +92,9 @@ static bool write_snapshot(char *spool, const struct arguments *arguments) {
               collector_finish(collector);
     collector_close(collector);
     if (ok)
-        return trace_file_publish(draft, &arguments->output) &&
+        return output_file_publish(draft, &arguments->output) &&
                loss_warning_print_of_file(arguments->output.path);
-    trace_file_discard(draft);
+    output_file_discard(draft);
     return false;
 }
 

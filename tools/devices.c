@@ -1,8 +1,8 @@
+#include "cli/loss_warning.h"
+#include "cli/render.h"
+#include "cli/shared_options.h"
 #include "commands.h"
-#include "loss_warning.h"
 #include "machine/live_trace.h"
-#include "render.h"
-#include "shared_options.h"
 #include "trace.h"
 
 #define PART_WORDS "gpus|attributes|contexts|streams|kernels|samples"

@@ -1,9 +1,9 @@
+#include "cli/output_file.h"
 #include "commands.h"
 #include "compare/comparison.h"
 #include "compare/profile.h"
 #include "compare/verdict.h"
 #include "html/diff_html.h"
-#include "trace_file.h"
 
 #define DIFF_WORDS FORMAT_WORDS "|html"
 enum { FORMAT_HTML = FORMAT_JSON + 1, KEY_FORMAT = 0x100 };
@@ -67,11 +67,11 @@ static bool compare(sqlite3 *comparison, const struct arguments *arguments) {
 
 // The output may be neither input, and a draft is checked against one.
 static char *prepare_page(const struct arguments *arguments) {
-    char *draft = trace_file_prepare_empty(&arguments->output, arguments->base);
+    char *draft = output_file_prepare(&arguments->output, arguments->base);
     if (!draft)
         return NULL;
-    trace_file_discard(draft);
-    return trace_file_prepare_empty(&arguments->output, arguments->new);
+    output_file_discard(draft);
+    return output_file_prepare(&arguments->output, arguments->new);
 }
 
 static bool write_page(sqlite3 *comparison, const struct arguments *arguments) {
@@ -80,8 +80,8 @@ static bool write_page(sqlite3 *comparison, const struct arguments *arguments) {
         return false;
     if (compare(comparison, arguments) &&
         diff_html(comparison, arguments->base, arguments->new, draft))
-        return trace_file_publish(draft, &arguments->output);
-    trace_file_discard(draft);
+        return output_file_publish(draft, &arguments->output);
+    output_file_discard(draft);
     return false;
 }
 

@@ -1,14 +1,14 @@
+#include "cli/shared_options.h"
+#include "cli/units.h"
 #include "commands.h"
 #include "failure.h"
 #include "gputap/options.h"
 #include "gputap/spool_directory.h"
-#include "injection.h"
 #include "machine/cuda.h"
 #include "machine/findings.h"
 #include "machine/spec_copy.h"
 #include "machine/trial_run.h"
-#include "shared_options.h"
-#include "units.h"
+#include "record/injection.h"
 
 #include <errno.h>
 #include <libgen.h>

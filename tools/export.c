@@ -1,8 +1,8 @@
+#include "cli/loss_warning.h"
+#include "cli/output_file.h"
 #include "commands.h"
 #include "export/formats.h"
-#include "loss_warning.h"
 #include "trace.h"
-#include "trace_file.h"
 
 #define EXPORT_WORDS "html|chrome|parquet|nsys|baseline"
 
@@ -85,11 +85,11 @@ static const struct argp ARGP = {
 };
 
 static bool write_file(const struct export_request *request, export_writer *write) {
-    char *draft = trace_file_prepare_empty(&request->output, request->trace_path);
+    char *draft = output_file_prepare(&request->output, request->trace_path);
     if (draft && write(request, draft))
-        return trace_file_publish(draft, &request->output);
+        return output_file_publish(draft, &request->output);
     if (draft)
-        trace_file_discard(draft);
+        output_file_discard(draft);
     return false;
 }
 

@@ -1,8 +1,8 @@
+#include "cli/loss_warning.h"
+#include "cli/output_file.h"
 #include "commands.h"
-#include "loss_warning.h"
 #include "nsys_import.h"
 #include "trace.h"
-#include "trace_file.h"
 
 struct arguments {
     const char *input;
@@ -38,15 +38,15 @@ int import_main(int argc, char **argv) {
     struct arguments arguments = {0};
     argp_parse(&ARGP, argc, argv, 0, NULL, &arguments);
     char *draft = nsys_import_check(arguments.input)
-                      ? trace_file_prepare(&arguments.output, arguments.input)
+                      ? output_file_prepare_trace(&arguments.output, arguments.input)
                       : NULL;
     if (!draft)
         return EXIT_ERROR;
     if (!nsys_import(arguments.input, draft)) {
-        trace_file_discard(draft);
+        output_file_discard(draft);
         return EXIT_ERROR;
     }
-    sqlite3 *database = trace_file_publish(draft, &arguments.output)
+    sqlite3 *database = output_file_publish(draft, &arguments.output)
                             ? trace_open_to_read(arguments.output.path)
                             : NULL;
     bool ok = database && loss_warning_print(database, arguments.output.path);

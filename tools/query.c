@@ -1,10 +1,10 @@
+#include "cli/loss_warning.h"
+#include "cli/render.h"
+#include "cli/shared_options.h"
+#include "cli/typed_text.h"
 #include "commands.h"
-#include "loss_warning.h"
-#include "render.h"
-#include "shared_options.h"
+#include "query/user_sql.h"
 #include "trace.h"
-#include "typed_text.h"
-#include "user_sql.h"
 
 #include <stdlib.h>
 #include <string.h>

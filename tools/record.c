@@ -1,16 +1,16 @@
+#include "cli/loss_warning.h"
+#include "cli/output_file.h"
+#include "cli/output_pattern.h"
+#include "cli/progress.h"
 #include "commands.h"
 #include "gputap/spool_directory.h"
 #include "gputap/window_options.h"
-#include "injection.h"
-#include "job.h"
-#include "loss_warning.h"
-#include "output_pattern.h"
-#include "progress.h"
+#include "record/injection.h"
+#include "record/job.h"
+#include "record/window_arguments.h"
 #include "report/print.h"
 #include "spool_listing.h"
 #include "trace.h"
-#include "trace_file.h"
-#include "window_arguments.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -230,7 +230,7 @@ static bool print_outcome(const struct recording *recording) {
 
 static bool trace_job(struct recording *recording, char *draft) {
     const struct output_options *output = &recording->arguments->output;
-    struct collector *collector = trace_file_publish(draft, output)
+    struct collector *collector = output_file_publish(draft, output)
                                       ? collector_open(output->path, recording->spools, true)
                                       : NULL;
     bool ok = accompany_job(recording, collector) && progress_collect_all(collector) &&
@@ -259,7 +259,7 @@ int record_main(int argc, char **argv) {
     if (!path)
         return EXIT_ERROR;
     arguments.output = (struct output_options){path, arguments.output.force || is_reserved};
-    char *draft = trace_file_prepare(&arguments.output, NULL);
+    char *draft = output_file_prepare_trace(&arguments.output, NULL);
     if (!draft) {
         sqlite3_free(path);
         return EXIT_ERROR;
@@ -271,7 +271,7 @@ int record_main(int argc, char **argv) {
     if (failure && is_reserved)
         unlink(path);
     if (failure)
-        trace_file_discard(draft);
+        output_file_discard(draft);
     else if (!trace_job(&recording, draft) && recording.job.wait_status == 0)
         failure = EXIT_ERROR;
     if (!recording.keeps_spool)

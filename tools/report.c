@@ -1,6 +1,6 @@
+#include "cli/shared_options.h"
 #include "commands.h"
 #include "report/print.h"
-#include "shared_options.h"
 #include "trace.h"
 
 #include <string.h>

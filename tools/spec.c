@@ -1,8 +1,8 @@
+#include "cli/render.h"
+#include "cli/shared_options.h"
 #include "commands.h"
 #include "machine/spec_copy.h"
 #include "machine/spec_metrics.h"
-#include "render.h"
-#include "shared_options.h"
 #include "sql.h"
 #include "text.h"
 

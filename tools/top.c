@@ -1,10 +1,10 @@
+#include "cli/render.h"
+#include "cli/shared_options.h"
+#include "cli/units.h"
 #include "commands.h"
 #include "live/job_spool.h"
 #include "live/live_view.h"
 #include "live/replaced_file.h"
-#include "render.h"
-#include "shared_options.h"
-#include "units.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>

@@ -25,7 +25,7 @@ def test_512_ranks_stay_apart_and_the_straggler_is_found():
     assert trace.losses() == {}
     noted = [row for row in trace.table("steps", "note rank host") if row[0]]
     assert noted == [("straggler", 337, "node42")]
-    assert "rank 337 on node42" in gputap("report", trace.path).stdout
+    assert "the others wait for rank 337" in gputap("report", trace.path).stdout
 
 
 def test_hosts_are_as_far_apart_as_their_wall_clocks():

@@ -1,7 +1,7 @@
+#include "cli/units.h"
 #include "gputap/options.h"
 #include "suites.h"
 #include "text.h"
-#include "units.h"
 
 static void check_and_free(char *actual, const char *expected) {
     CU_ASSERT_STRING_EQUAL(actual, expected);

@@ -1,6 +1,6 @@
 #include "filter.h"
 
-#include "units.h"
+#include "cli/units.h"
 
 #include <ctype.h>
 #include <stdlib.h>

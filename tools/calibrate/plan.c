@@ -1,8 +1,8 @@
 #include "plan.h"
 
+#include "cli/shared_options.h"
+#include "cli/units.h"
 #include "gputap/options.h"
-#include "shared_options.h"
-#include "units.h"
 
 #include <sys/param.h>
 

@@ -1,5 +1,5 @@
 -- The parts of a Chrome trace that are not repeated for each event, as JSON text.
--- A `pid` is a process's id, or above those a GPU's. A `tid` is a lane of catalog.sql; tracks.h has more.
+-- A `pid` is a process's id, or above those a GPU's. A `tid` is a lane of catalog.sql; stacking.h adds more.
 
 CREATE TEMP VIEW first_gpu AS SELECT count(*) + 2 AS pid FROM process_keys;
 

@@ -3,8 +3,8 @@
 #include "analysis/timeline.h"
 #include "embed.h"
 #include "export/formats.h"
+#include "stacking.h"
 #include "text_cache.h"
-#include "tracks.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -16,7 +16,7 @@ struct writer {
     gzFile file;
     const struct analysis *analysis;
     struct text_cache *shapes, *labels, *track_names;
-    struct tracks *lanes;
+    struct stacking *lanes;
     int64_t last_id;
     const char *separator;
 };
@@ -71,9 +71,9 @@ static struct spot first_spot(const struct writer *writer, const struct event *e
 
 // It also names a track at its first use.
 static struct spot place(struct writer *writer, const struct event *event) {
-    struct tracks *tracks = &writer->lanes[event->shape->lane];
-    size_t known_count = tracks->all.count;
-    size_t number = tracks_place(tracks, event, event->shape->kind >= EVENT_CALL);
+    struct stacking *stacking = &writer->lanes[event->shape->lane];
+    size_t known_count = stacking->tracks.count;
+    size_t number = stacking_place(stacking, event, event->shape->kind >= EVENT_CALL);
     struct spot spot = first_spot(writer, event);
     spot.tid += (int64_t)number * writer->analysis->lane_count;
     if (number == known_count) {
@@ -172,7 +172,7 @@ static bool write_all(struct analysis *analysis, gzFile file) {
         text_cache_open(database, "SELECT json_quote(as_utf8(text)) FROM labels WHERE id = ?"),
         text_cache_open(database,
                         "SELECT json_quote(as_utf8(name)) FROM chrome_tracks WHERE key = ?"),
-        new_items(struct tracks, analysis->lane_count),
+        new_items(struct stacking, analysis->lane_count),
         .separator = ""};
     bool ok = writer.shapes && writer.labels && writer.track_names &&
               write_rows(&writer, "SELECT * FROM chrome_header");
@@ -186,7 +186,7 @@ static bool write_all(struct analysis *analysis, gzFile file) {
     ok &= text_cache_close(writer.labels);
     ok &= text_cache_close(writer.track_names);
     for (uint32_t lane = 0; lane < analysis->lane_count; lane++)
-        tracks_free(&writer.lanes[lane]);
+        stacking_free(&writer.lanes[lane]);
     free(writer.lanes);
     return ok;
 }

@@ -1,9 +1,9 @@
 #include "comparison.h"
 
 #include "analysis/labels.h"
+#include "cli/units.h"
 #include "embed.h"
-#include "sql_functions.h"
-#include "units.h"
+#include "query/sql_functions.h"
 
 #include <string.h>
 

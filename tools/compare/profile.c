@@ -2,10 +2,10 @@
 
 #include "analysis/analyses.h"
 #include "analysis/groups.h"
+#include "cli/typed_text.h"
 #include "embed.h"
-#include "sql_functions.h"
+#include "query/sql_functions.h"
 #include "trace.h"
-#include "typed_text.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 
 #include "comparison.h"
 #include "embed.h"
+#include "query/user_sql.h"
 #include "trace.h"
-#include "user_sql.h"
 
 #include <stdlib.h>
 #include <string.h>

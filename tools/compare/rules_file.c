@@ -1,10 +1,10 @@
 // Reads sections ("[kernel *gemm*]") and their keys ("max_time = 2ms"). An INI library would cut
 // SQL at a semicolon, and a long kernel name at its limit for sections.
+#include "cli/typed_text.h"
+#include "cli/units.h"
 #include "gputap/options.h"
 #include "rules.h"
 #include "sql.h"
-#include "typed_text.h"
-#include "units.h"
 
 #include <ctype.h>
 #include <stdio.h>

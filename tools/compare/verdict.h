@@ -2,7 +2,7 @@
 #ifndef COMPARE_VERDICT_H
 #define COMPARE_VERDICT_H
 
-#include "render.h"
+#include "cli/render.h"
 
 #define VERDICT_WORDS "text|json|junit|markdown"
 enum verdict_format { VERDICT_TEXT, VERDICT_JSON, VERDICT_JUNIT, VERDICT_MARKDOWN };

@@ -3,7 +3,7 @@
 #define EXPORT_FORMATS_H
 
 #include "analysis/filter.h"
-#include "shared_options.h"
+#include "cli/shared_options.h"
 
 #include <sqlite3.h>
 

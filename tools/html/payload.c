@@ -1,6 +1,6 @@
 #include "payload.h"
 
-#include "render.h"
+#include "cli/render.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "trace_payload.h"
 
 #include "analysis/groups.h"
-#include "coverage.h"
+#include "cli/coverage.h"
 #include "embed.h"
 #include "histograms.h"
 #include "report/print.h"

@@ -1,12 +1,12 @@
 #include "live_view.h"
 
 #include "analysis/array.h"
+#include "cli/output_file.h"
+#include "cli/progress.h"
 #include "embed.h"
-#include "progress.h"
-#include "sql_functions.h"
+#include "query/sql_functions.h"
 #include "text.h"
 #include "trace.h"
-#include "trace_file.h"
 
 #include <unistd.h>
 
@@ -26,9 +26,12 @@ struct live_view *live_view_open(char *spool, int64_t span_ns, sigset_t *stops) 
     signal(SIGPIPE, SIG_IGN);
     struct live_view *view = new_item(struct live_view);
     char *name =
-        need(sqlite3_mprintf("%s/gputap-live-%d", trace_file_temporary_folder(), getpid()));
-    *view = (struct live_view){
-        {spool}, trace_file_prepare(&(struct output_options){name, true}, NULL), span_ns, NULL};
+        need(sqlite3_mprintf("%s/gputap-live-%d", output_file_temporary_folder(), getpid()));
+    *view =
+        (struct live_view){{spool},
+                           output_file_prepare_trace(&(struct output_options){name, true}, NULL),
+                           span_ns,
+                           NULL};
     sqlite3_free(name);
     if (view->path && (view->collector = collector_open(view->path, view->spools, true)))
         return view;
@@ -66,6 +69,6 @@ void live_view_close(struct live_view *view) {
         return;
     collector_close(view->collector);
     if (view->path)
-        trace_file_discard(view->path);
+        output_file_discard(view->path);
     free(view);
 }

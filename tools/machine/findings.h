@@ -2,8 +2,8 @@
 #ifndef MACHINE_FINDINGS_H
 #define MACHINE_FINDINGS_H
 
+#include "cli/render.h"
 #include "gputap/basics.h"
-#include "render.h"
 
 enum finding_status { FINDING_OK, FINDING_FAIL, FINDING_SKIPPED };
 

@@ -1,11 +1,11 @@
 #include "trial_run.h"
 
+#include "cli/output_file.h"
+#include "cli/output_pattern.h"
 #include "findings.h"
 #include "gputap/window_options.h"
-#include "output_pattern.h"
 #include "spool_listing.h"
 #include "trace.h"
-#include "trace_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -120,7 +120,7 @@ static void check_kernels(sqlite3 *trace) {
 
 void trial_run_check(void) {
     struct files files;
-    snprintf(files.folder, sizeof files.folder, "%s/gputap-XXXXXX", trace_file_temporary_folder());
+    snprintf(files.folder, sizeof files.folder, "%s/gputap-XXXXXX", output_file_temporary_folder());
     if (!mkdtemp(files.folder)) {
         findings_add(FINDING_FAIL, "trace", "set TMPDIR to a directory that you can write to",
                      "cannot make %s: %s", files.folder, strerror(errno));

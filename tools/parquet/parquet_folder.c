@@ -1,6 +1,6 @@
 #include "parquet_folder.h"
 
-#include "progress.h"
+#include "cli/progress.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,8 +3,8 @@
 #ifndef EXPORT_PARQUET_FOLDER_H
 #define EXPORT_PARQUET_FOLDER_H
 
+#include "cli/shared_options.h"
 #include "parquet_shares.h"
-#include "shared_options.h"
 
 struct parquet_folder;
 

@@ -1,8 +1,8 @@
 #include "screens.h"
 
+#include "cli/units.h"
 #include "sql.h"
 #include "text.h"
-#include "units.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "ceilings.h"
 
+#include "cli/typed_text.h"
 #include "embed.h"
 #include "sql.h"
-#include "typed_text.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 #include "print.h"
 
 #include "ceilings.h"
-#include "loss_warning.h"
-#include "progress.h"
+#include "cli/loss_warning.h"
+#include "cli/progress.h"
+#include "query/sql_functions.h"
 #include "screens.h"
-#include "sql_functions.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef REPORT_PRINT_H
 #define REPORT_PRINT_H
 
-#include "render.h"
+#include "cli/render.h"
 #include "reports.h"
 
 #define NAME_FORM_WORDS "full|base|mangled"

@@ -1,9 +1,9 @@
-#include "coverage.h"
+#include "cli/coverage.h"
 #include "screens.h"
 
+#include "cli/units.h"
 #include "sql.h"
 #include "text.h"
-#include "units.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -30,8 +30,17 @@ FROM (
 ) f JOIN subjects s ON s.place = period * 65536 + device_id AND s.finding = f.finding
 GROUP BY f.finding;
 
+-- The others wait in NCCL for the rank that spends least time there, if by 5% of the time.
+CREATE TEMP VIEW awaited_rank AS
+WITH exposures (device_id, exposed_ns, steady_ns) AS (
+    SELECT device_id, sum(ns * (role = 1)), sum(ns) FROM gpu_times GROUP BY 1 HAVING sum(ns * (role = 1)) > 0
+), least AS (SELECT device_id, min(exposed_ns) AS exposed_ns, steady_ns FROM exposures)
+SELECT (SELECT iif(count(DISTINCT rank) = 1, 'rank ' || min(rank), NULL) FROM shapes JOIN process_starts USING (process_id)
+    WHERE device_id = least.device_id AND role = 1) AS name
+FROM least WHERE exposed_ns + 0.05 * steady_ns < (SELECT median(exposed_ns) FROM exposures WHERE device_id != least.device_id);
+
 CREATE TEMP VIEW advice AS
-SELECT word, title, hint, suggestion, device_id, gpu_count, stake_ns, round(100.0 * stake_ns / steady_ns, 1) AS percent,
+SELECT word, title, ifnull(iif(finding = 8, (SELECT 'the others wait for ' || name FROM awaited_rank), NULL), hint) AS hint, suggestion, device_id, gpu_count, stake_ns, round(100.0 * stake_ns / steady_ns, 1) AS percent,
     CASE finding
         WHEN 0 THEN printf('The GPU is idle for %s on average before a launch, %s%s.', each, how_often, in_range)
         WHEN 1 THEN printf('The GPU waits %s on average while the host makes no CUDA call, %s%s.', each, how_often, in_range)
@@ -43,8 +52,8 @@ SELECT word, title, hint, suggestion, device_id, gpu_count, stake_ns, round(100.
             each, how_often, top_name)
         WHEN 5 THEN printf('Calls that allocate or free take %s on average, %s, most of it in %s.', each, how_often, top_name)
         WHEN 6 THEN printf('The GPU waits %s on average while code is compiled or loaded, %s%s.', each, how_often, in_range)
-        WHEN 8 THEN printf('NCCL runs for %s on average with no compute beside it, %s, most of it in %s.', each, how_often,
-            (SELECT short_name FROM names WHERE name_key = top))
+        WHEN 8 THEN printf('NCCL runs for %s on average with no compute beside it, %s, most of it in %s.%s', each, how_often,
+            (SELECT short_name FROM names WHERE name_key = top), (SELECT ' The others wait for ' || name || '.' FROM awaited_rank))
         WHEN 7 THEN (
             SELECT printf('%s runs alone, in %,d block%s on %d multiprocessors, %,d times.', readable_name,
                 grid_x * grid_y * grid_z, iif(grid_x * grid_y * grid_z = 1, '', 's'), multiprocessors, top_count)

@@ -56,5 +56,6 @@ SELECT process_id, (SELECT rank FROM process_starts WHERE process_id = s.process
         SELECT printf('%s (%s)', iif(is_family, text, text || ' #' || step), time_text(step_ns)) AS outlier
         FROM judged_steps j JOIN labels ON id = j.label_id
         WHERE process_id = s.process_id AND note = 'outlier' ORDER BY step_ns DESC LIMIT 3
-    )) AS worst_outliers
+    )) AS worst_outliers,
+    (SELECT host FROM processes WHERE process_id = s.process_id) AS host
 FROM steady s ORDER BY process_id;

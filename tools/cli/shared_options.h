@@ -1,6 +1,6 @@
 // Options that several subcommands take, as argp children.
-#ifndef TOOLS_SHARED_OPTIONS_H
-#define TOOLS_SHARED_OPTIONS_H
+#ifndef CLI_SHARED_OPTIONS_H
+#define CLI_SHARED_OPTIONS_H
 
 #include "gputap/options.h"
 

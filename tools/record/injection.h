@@ -1,6 +1,6 @@
 // Sets the environment through which CUDA and NVTX load the agent into our children.
-#ifndef TOOLS_INJECTION_H
-#define TOOLS_INJECTION_H
+#ifndef RECORD_INJECTION_H
+#define RECORD_INJECTION_H
 
 #include <limits.h>
 #include <stdbool.h>

@@ -1,5 +1,5 @@
-#ifndef TOOLS_LOSS_WARNING_H
-#define TOOLS_LOSS_WARNING_H
+#ifndef CLI_LOSS_WARNING_H
+#define CLI_LOSS_WARNING_H
 
 #include <sqlite3.h>
 #include <stdbool.h>

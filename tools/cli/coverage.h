@@ -1,6 +1,6 @@
 // How much of its time a trace covers, if it has pauses.
-#ifndef TOOLS_COVERAGE_H
-#define TOOLS_COVERAGE_H
+#ifndef CLI_COVERAGE_H
+#define CLI_COVERAGE_H
 
 #include <sqlite3.h>
 

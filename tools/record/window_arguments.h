@@ -1,6 +1,6 @@
 // The options of `record` for when the agent traces and how much it keeps.
-#ifndef TOOLS_WINDOW_ARGUMENTS_H
-#define TOOLS_WINDOW_ARGUMENTS_H
+#ifndef RECORD_WINDOW_ARGUMENTS_H
+#define RECORD_WINDOW_ARGUMENTS_H
 
 #include <argp.h>
 

@@ -1,6 +1,6 @@
 // The patterns of Nsight Systems in the names of outputs, with which ranks keep apart.
-#ifndef TOOLS_OUTPUT_PATTERN_H
-#define TOOLS_OUTPUT_PATTERN_H
+#ifndef CLI_OUTPUT_PATTERN_H
+#define CLI_OUTPUT_PATTERN_H
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 // Runs SQL that a user wrote on a trace, with gputap's functions and Nsight Systems' tables.
-#ifndef TOOLS_USER_SQL_H
-#define TOOLS_USER_SQL_H
+#ifndef QUERY_USER_SQL_H
+#define QUERY_USER_SQL_H
 
 #include <sqlite3.h>
 #include <stdbool.h>

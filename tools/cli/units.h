@@ -1,6 +1,6 @@
 // Numbers as people read them. The text lasts to the end of the caller's full expression.
-#ifndef TOOLS_UNITS_H
-#define TOOLS_UNITS_H
+#ifndef CLI_UNITS_H
+#define CLI_UNITS_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 // Lets SQL that was written for an export of Nsight Systems run on a trace.
-#ifndef TOOLS_NSYS_NAMES_H
-#define TOOLS_NSYS_NAMES_H
+#ifndef QUERY_NSYS_NAMES_H
+#define QUERY_NSYS_NAMES_H
 
 #include <sqlite3.h>
 #include <stdbool.h>

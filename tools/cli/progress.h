@@ -1,6 +1,6 @@
 // One line on stderr that shows how long work is going, if stderr is a terminal.
-#ifndef TOOLS_PROGRESS_H
-#define TOOLS_PROGRESS_H
+#ifndef CLI_PROGRESS_H
+#define CLI_PROGRESS_H
 
 #include "collector.h"
 

@@ -1,9 +1,9 @@
 #include "user_sql.h"
 
+#include "cli/typed_text.h"
 #include "nsys_names.h"
 #include "sql.h"
 #include "sql_functions.h"
-#include "typed_text.h"
 
 #include <string.h>
 

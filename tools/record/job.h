@@ -1,6 +1,6 @@
 // The command that `record` runs, with all that it starts. There is one per process.
-#ifndef TOOLS_JOB_H
-#define TOOLS_JOB_H
+#ifndef RECORD_JOB_H
+#define RECORD_JOB_H
 
 #include "gputap/basics.h"
 

@@ -1,7 +1,7 @@
 #include "window_arguments.h"
 
+#include "cli/shared_options.h"
 #include "gputap/window_options.h"
-#include "shared_options.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 // What gputap adds to SQL; docs/sql.md describes it.
-#ifndef TOOLS_SQL_FUNCTIONS_H
-#define TOOLS_SQL_FUNCTIONS_H
+#ifndef QUERY_SQL_FUNCTIONS_H
+#define QUERY_SQL_FUNCTIONS_H
 
 #include <sqlite3.h>
 #include <stdbool.h>

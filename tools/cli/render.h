@@ -1,6 +1,6 @@
 // Prints the rows of a statement as a table, CSV or JSON.
-#ifndef TOOLS_RENDER_H
-#define TOOLS_RENDER_H
+#ifndef CLI_RENDER_H
+#define CLI_RENDER_H
 
 #include <sqlite3.h>
 #include <stdbool.h>

@@ -3,7 +3,7 @@
 #include "analysis/array.h"
 #include "analysis/cover.h"
 #include "analysis/samples.h"
-#include "units.h"
+#include "cli/units.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // SQL and other text as people save and paste it.
-#ifndef TOOLS_TYPED_TEXT_H
-#define TOOLS_TYPED_TEXT_H
+#ifndef CLI_TYPED_TEXT_H
+#define CLI_TYPED_TEXT_H
 
 // Returns the text of a file, or of stdin for NULL or "-", to free; or NULL. A byte-order
 // mark becomes spaces.

@@ -1,4 +1,4 @@
-#include "trace_file.h"
+#include "output_file.h"
 
 #include "trace.h"
 
@@ -32,7 +32,7 @@ static bool is_input(const struct output_options *output, const char *input) {
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-char *trace_file_prepare_empty(const struct output_options *output, const char *input) {
+char *output_file_prepare(const struct output_options *output, const char *input) {
     if (is_input(output, input)) {
         say("%s is the input; name another output with -o", output->path);
         return NULL;
@@ -50,22 +50,22 @@ char *trace_file_prepare_empty(const struct output_options *output, const char *
     return draft;
 }
 
-char *trace_file_prepare(const struct output_options *output, const char *input) {
-    char *draft = trace_file_prepare_empty(output, input);
+char *output_file_prepare_trace(const struct output_options *output, const char *input) {
+    char *draft = output_file_prepare(output, input);
     if (!draft || trace_create(draft))
         return draft;
-    trace_file_discard(draft);
+    output_file_discard(draft);
     return NULL;
 }
 
-bool trace_file_write_text(const char *draft, const char *text) {
+bool output_file_write_text(const char *draft, const char *text) {
     FILE *file = fopen(draft, "we");
     bool is_written = file && fputs(text, file) >= 0;
     return (file && fclose(file) == 0 && is_written) ||
            fail("cannot write to %s: %s", draft, strerror(errno));
 }
 
-const char *trace_file_temporary_folder(void) {
+const char *output_file_temporary_folder(void) {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : P_tmpdir;
 }
@@ -80,7 +80,7 @@ static void remove_journals(const char *path) {
     }
 }
 
-bool trace_file_publish(char *draft, const struct output_options *output) {
+bool output_file_publish(char *draft, const struct output_options *output) {
     bool may_replace = output->force;
     if (may_replace || access(output->path, F_OK) != 0)
         remove_journals(output->path);
@@ -90,11 +90,11 @@ bool trace_file_publish(char *draft, const struct output_options *output) {
         ok = rename(draft, output->path) == 0;
     if (!ok)
         say("cannot write to %s: %s", output->path, strerror(errno));
-    trace_file_discard(draft);
+    output_file_discard(draft);
     return ok;
 }
 
-void trace_file_discard(char *draft) {
+void output_file_discard(char *draft) {
     unlink(draft);
     sqlite3_free(draft);
 }

@@ -1,0 +1,25 @@
+// Puts a new file in place in two steps, so that a command that cannot go ahead leaves
+// what was there before.
+#ifndef CLI_OUTPUT_FILE_H
+#define CLI_OUTPUT_FILE_H
+
+#include "shared_options.h"
+
+// Returns the temporary name of the new, empty file, which only its owner may read, or NULL. It
+// will not take the place of `input`, if that is given.
+char *output_file_prepare(const struct output_options *output, const char *input);
+
+// The same for a trace without events.
+char *output_file_prepare_trace(const struct output_options *output, const char *input);
+
+// Fills a draft from output_file_prepare.
+bool output_file_write_text(const char *draft, const char *text);
+
+// $TMPDIR, or else /tmp.
+const char *output_file_temporary_folder(void);
+
+// Both free `draft`.
+bool output_file_publish(char *draft, const struct output_options *output);
+void output_file_discard(char *draft);
+
+#endif
