@@ -6,7 +6,6 @@
 #include "commands.h"
 #include "text.h"
 
-#include <errno.h>
 #include <string.h>
 
 struct arguments {
@@ -95,9 +94,8 @@ static bool print_results(const struct bench *bench, enum format format, FILE *o
 
 static bool save_results(const struct bench *bench, const char *path) {
     FILE *file = fopen(path, "we");
-    bool is_written = file && print_results(bench, FORMAT_JSON, file) && !ferror(file);
-    return (file && fclose(file) == 0 && is_written) ||
-           fail("cannot write to %s: %s", path, strerror(errno));
+    bool is_printed = file && print_results(bench, FORMAT_JSON, file);
+    return output_file_close(file, path) && is_printed;
 }
 
 int calibrate_main(int argc, char **argv) {
@@ -108,12 +106,8 @@ int calibrate_main(int argc, char **argv) {
     struct bench bench = {.results = sql_open_in_memory()};
     bool ok = (draft || !output->path) && cuda_require() && measure_all(&bench, &arguments.plan) &&
               print_results(&bench, arguments.format, stdout);
-    if (draft && ok && save_results(&bench, draft)) {
-        ok = output_file_publish(draft, output);
-    } else if (draft) {
-        output_file_discard(draft);
-        ok = false;
-    }
+    if (draft)
+        ok = output_file_finish(draft, ok && save_results(&bench, draft), output);
     sqlite3_close(bench.results);
     free(arguments.plan.block_pools.items);
     free(arguments.plan.chunks.items);

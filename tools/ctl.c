@@ -91,11 +91,8 @@ static bool write_snapshot(char *spool, const struct arguments *arguments) {
     bool ok = collector && progress_collect_all(collector) && collector_trim(collector) &&
               collector_finish(collector);
     collector_close(collector);
-    if (ok)
-        return output_file_publish(draft, &arguments->output) &&
-               loss_warning_print_of_file(arguments->output.path);
-    output_file_discard(draft);
-    return false;
+    return output_file_finish(draft, ok, &arguments->output) &&
+           loss_warning_print_of_file(arguments->output.path);
 }
 
 int ctl_main(int argc, char **argv) {

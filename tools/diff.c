@@ -76,13 +76,11 @@ static char *prepare_page(const struct arguments *arguments) {
 
 static bool write_page(sqlite3 *comparison, const struct arguments *arguments) {
     char *draft = prepare_page(arguments);
-    if (!draft)
-        return false;
-    if (compare(comparison, arguments) &&
-        diff_html(comparison, arguments->base, arguments->new, draft))
-        return output_file_publish(draft, &arguments->output);
-    output_file_discard(draft);
-    return false;
+    return draft &&
+           output_file_finish(draft,
+                              compare(comparison, arguments) &&
+                                  diff_html(comparison, arguments->base, arguments->new, draft),
+                              &arguments->output);
 }
 
 int diff_main(int argc, char **argv) {

@@ -86,11 +86,7 @@ static const struct argp ARGP = {
 
 static bool write_file(const struct export_request *request, export_writer *write) {
     char *draft = output_file_prepare(&request->output, request->trace_path);
-    if (draft && write(request, draft))
-        return output_file_publish(draft, &request->output);
-    if (draft)
-        output_file_discard(draft);
-    return false;
+    return draft && output_file_finish(draft, write(request, draft), &request->output);
 }
 
 int export_main(int argc, char **argv) {

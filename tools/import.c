@@ -40,15 +40,10 @@ int import_main(int argc, char **argv) {
     char *draft = nsys_import_check(arguments.input)
                       ? output_file_prepare_trace(&arguments.output, arguments.input)
                       : NULL;
-    if (!draft)
-        return EXIT_ERROR;
-    if (!nsys_import(arguments.input, draft)) {
-        output_file_discard(draft);
-        return EXIT_ERROR;
-    }
-    sqlite3 *database = output_file_publish(draft, &arguments.output)
-                            ? trace_open_to_read(arguments.output.path)
-                            : NULL;
+    sqlite3 *database =
+        draft && output_file_finish(draft, nsys_import(arguments.input, draft), &arguments.output)
+            ? trace_open_to_read(arguments.output.path)
+            : NULL;
     bool ok = database && loss_warning_print(database, arguments.output.path);
     sqlite3_close(database);
     return ok ? 0 : EXIT_ERROR;

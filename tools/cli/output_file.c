@@ -58,11 +58,17 @@ char *output_file_prepare_trace(const struct output_options *output, const char 
     return NULL;
 }
 
-bool output_file_write_text(const char *draft, const char *text) {
-    FILE *file = fopen(draft, "we");
-    bool is_written = file && fputs(text, file) >= 0;
+bool output_file_close(FILE *file, const char *draft) {
+    bool is_written = file && !ferror(file);
     return (file && fclose(file) == 0 && is_written) ||
            fail("cannot write to %s: %s", draft, strerror(errno));
+}
+
+bool output_file_write_text(const char *draft, const char *text) {
+    FILE *file = fopen(draft, "we");
+    if (file)
+        fputs(text, file);
+    return output_file_close(file, draft);
 }
 
 const char *output_file_temporary_folder(void) {
@@ -92,6 +98,13 @@ bool output_file_publish(char *draft, const struct output_options *output) {
         say("cannot write to %s: %s", output->path, strerror(errno));
     output_file_discard(draft);
     return ok;
+}
+
+bool output_file_finish(char *draft, bool is_whole, const struct output_options *output) {
+    if (is_whole)
+        return output_file_publish(draft, output);
+    output_file_discard(draft);
+    return false;
 }
 
 void output_file_discard(char *draft) {

@@ -15,10 +15,14 @@ char *output_file_prepare_trace(const struct output_options *output, const char 
 // Fills a draft from output_file_prepare.
 bool output_file_write_text(const char *draft, const char *text);
 
+// Closes what fopen gave for a draft, also NULL, and returns whether all was written.
+bool output_file_close(FILE *file, const char *draft);
+
 // $TMPDIR, or else /tmp.
 const char *output_file_temporary_folder(void);
 
-// Both free `draft`.
+// All three free `draft`. The first publishes it if it is whole, and otherwise returns false.
+bool output_file_finish(char *draft, bool is_whole, const struct output_options *output);
 bool output_file_publish(char *draft, const struct output_options *output);
 void output_file_discard(char *draft);
 

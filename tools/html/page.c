@@ -1,9 +1,7 @@
 #include "page.h"
 
+#include "cli/output_file.h"
 #include "embed.h"
-
-#include <errno.h>
-#include <string.h>
 
 EMBED(HEAD_HTML, "tools/html/head.html");
 EMBED(PAGE_CSS, "tools/html/page.css");
@@ -44,7 +42,7 @@ static void write_base64(const unsigned char *data, size_t bytes, FILE *out) {
 bool page_write(const char *path, const struct payload *payloads, size_t count) {
     FILE *out = fopen(path, "we");
     if (!out)
-        return fail("cannot write to %s: %s", path, strerror(errno));
+        return output_file_close(out, path);
     fprintf(out, "%s<style>\n%s</style>\n<body>\n", HEAD_HTML, PAGE_CSS);
     fputs("<p id=\"waiting\">This page of gputap's needs JavaScript. It uses no network.</p>\n",
           out);
@@ -57,7 +55,5 @@ bool page_write(const char *path, const struct payload *payloads, size_t count) 
     for (size_t i = 0; i < COUNT_OF(SCRIPTS); i++)
         fprintf(out, "\n%s", SCRIPTS[i]);
     fputs("</script>\n</body>\n</html>\n", out);
-    bool is_written = !ferror(out);
-    return (fclose(out) == 0 && is_written) ||
-           fail("cannot write to %s: %s", path, strerror(errno));
+    return output_file_close(out, path);
 }

@@ -15,7 +15,8 @@ function totalTile(total, changes) {
     signed((100 * (after - before)) / before, percentText),
   );
   const title = capitalised(total.name) + (isBytes || total.name === "step time" ? "" : " a step");
-  return tile(title, toText(after), [change, ` from ${toText(before)}`, !isReal && ", within noise"]);
+  const doubt = Math.abs(after - before) > 0.1 * before ? ", but hosts vary that much" : ", within noise";
+  return tile(title, toText(after), [change, ` from ${toText(before)}`, !isReal && doubt]);
 }
 
 function changeTable({ changes }) {

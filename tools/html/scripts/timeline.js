@@ -248,7 +248,7 @@ class Timeline {
             sum(tracks, (track) => track.count),
             "event",
           )}, ${countText(inDensity)} are too many to draw singly. `,
-          `For those, zoom in and export what is in view${this.groups.length > 1 ? ", perhaps with --process" : ""}:`,
+          `For those, zoom in and export what is in view${this.groups.length > 1 ? ", or one process" : ""}:`,
           this.command,
         ),
       leftOut > 0 &&
