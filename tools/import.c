@@ -2,7 +2,6 @@
 #include "cli/output_file.h"
 #include "commands.h"
 #include "nsys_import.h"
-#include "trace.h"
 
 struct arguments {
     const char *input;
@@ -40,11 +39,8 @@ int import_main(int argc, char **argv) {
     char *draft = nsys_import_check(arguments.input)
                       ? output_file_prepare_trace(&arguments.output, arguments.input)
                       : NULL;
-    sqlite3 *database =
-        draft && output_file_finish(draft, nsys_import(arguments.input, draft), &arguments.output)
-            ? trace_open_to_read(arguments.output.path)
-            : NULL;
-    bool ok = database && loss_warning_print(database, arguments.output.path);
-    sqlite3_close(database);
+    bool ok = draft &&
+              output_file_finish(draft, nsys_import(arguments.input, draft), &arguments.output) &&
+              loss_warning_print_of_file(arguments.output.path);
     return ok ? 0 : EXIT_ERROR;
 }

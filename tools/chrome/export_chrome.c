@@ -42,8 +42,8 @@ static void put_number(struct writer *writer, const char *key, int64_t value,
     }
     if (value < 0)
         *--first = '-';
-    size_t key_bytes = strlen(key);
-    first = memcpy(first - key_bytes, key, key_bytes);
+    for (size_t left = strlen(key); left > 0;)
+        *--first = key[--left];
     gzwrite(writer->file, first, (unsigned)(end - first));
 }
 
