@@ -13,6 +13,21 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 GPUTAP = BUILD / "gputap"
 AGENT = BUILD / "libgputap.so"
 
+# Of the launches that lie wholly in a window. Each of five threads may have a call under way at an
+# edge, which is there without its work, so the first and last five by id are left out.
+KERNELS_OF_LAUNCHES = """
+    with counts as materialized (select correlation_id, count(*) as kernels from kernels group by 1),
+    moments as (
+        select start_ns, end_ns, null as name, null as correlation_id from windows
+        union all select start_ns, end_ns, name, correlation_id from api_calls where name like '%Launch%'),
+    launches as (
+        select *, row_number() over own as place, count(*) over (partition by window_end_ns) as total from (
+            select *, max(iif(name is null, end_ns, null)) over (order by start_ns) as window_end_ns
+            from moments left join counts using (correlation_id))
+        where name is not null and end_ns < window_end_ns
+        window own as (partition by window_end_ns order by correlation_id))
+    select name, kernels, count(*) from launches where place between 6 and total - 5 group by 1, 2"""
+
 
 def run(*command, env=None, status=0, timeout=300, **options):
     result = subprocess.run(

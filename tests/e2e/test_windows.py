@@ -21,7 +21,7 @@ from harness import (
     wait_until,
     with_driver,
 )
-from support import Trace, gputap, run
+from support import KERNELS_OF_LAUNCHES, Trace, gputap, run
 
 BY_NAME = "select name, count(*) from kernels group by 1"
 REASONS = "select reason from pauses order by start_ns"
@@ -205,6 +205,15 @@ def test_a_thousand_switches_while_threads_launch(trace_of):
     assert trace.row(
         "select count(*), (select count(*) from windows) from kernels where name = 'kernel'"
     ) == (2000, 1000)
+
+
+def test_no_launch_inside_a_window_loses_its_kernel(trace_of):
+    turns = "repeat count=100 steps=4", "push name=w", "kernel count=20", "pop", "sleep ms=1"
+    trace = trace_of(
+        "init", "threads count=4 detach=1", "kernel count=50000 ns=0", *turns,
+        options=["-p", "w", "--capture-range-end=repeat"],
+    )  # fmt: skip
+    assert [row[:2] for row in trace.rows(KERNELS_OF_LAUNCHES)] == [("cudaLaunchKernel", 1)]
 
 
 def test_ctl_reaches_every_process_and_later_ones():

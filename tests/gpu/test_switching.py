@@ -7,25 +7,13 @@ import time
 import pytest
 
 from harness import start_gputap
-from support import BUILD, Trace, gputap, record
+from support import BUILD, KERNELS_OF_LAUNCHES, Trace, gputap, record
 
 WINDOWS = BUILD / "tests/gpu/windows"
 WITH_CALLS = (
     "select k.name, count(k.duration_ns) from kernels k"
     " join api_calls using (process_id, correlation_id) group by 1"
 )
-# For the launches of each window, from its first that has kernels to its last.
-KERNELS_OF_LAUNCHES = """
-    with counts as materialized (select correlation_id, count(*) as kernels from kernels group by 1),
-    moments as (
-        select start_ns, null as name, null as correlation_id from windows
-        union all select start_ns, name, correlation_id from api_calls where name like '%Launch%'),
-    launches as (select *, sum(name is null) over (order by start_ns) as number
-        from moments left join counts using (correlation_id)),
-    spans as materialized (select number, min(correlation_id) as first, max(correlation_id) as last
-        from launches where kernels group by 1)
-    select name, kernels, count(*) from launches join spans using (number)
-    where number > 2 and correlation_id between first and last group by 1, 2"""
 REPEATED_CALLS = (
     "select count(*) - count(distinct correlation_id) from api_calls where name like '%Launch%'"
 )
