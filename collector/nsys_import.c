@@ -108,8 +108,7 @@ static bool name_skipped_tables(sqlite3 *database) {
 bool nsys_import_check(const char *path) {
     sqlite3 *database = trace_open_foreign(path);
     int64_t is_export = 0, has_version = 0, major = RECORD_NULL;
-    char *damage =
-        database ? sql_text(database, "SELECT * FROM pragma_quick_check(1)", NULL) : NULL;
+    char *damage = database ? sql_text(database, "PRAGMA quick_check(1)", NULL) : NULL;
     bool ok =
         damage && (strcmp(damage, "ok") == 0 || fail("cannot import %s: it is damaged", path)) &&
         sql_value(database, &is_export,
