@@ -5,6 +5,7 @@
 #   test      unit, ABI and end-to-end tests, also under sanitizers
 #   test-gpu  tests on a real GPU
 #   test-abi  check the agent against the headers and libraries of each CUPTI version
+#   test-sqlite  the end-to-end tests on the oldest SQLite and the newest
 #   duckdb    install what `export --format parquet` needs; needs micromamba
 #   fleet     check the fleet queries on DuckDB and Spark against SQLite
 #   compare-nsys  compare the reports with `nsys stats`, also on any EXPORTS
@@ -36,7 +37,7 @@ AGENT_OBJECTS = $(call objects,agent/*.c)
 COMMAND_OBJECTS = $(call objects,schema/*.c collector/*.c tools/*.c tools/*/*.c)
 COMMAND_LIBRARIES = -lsqlite3 -lzstd -lz -liberty -lm
 
-.PHONY: all clean demo test test-gpu test-abi compare-nsys fuzz bench prove-check lint format kernels docs dependencies
+.PHONY: all clean demo test test-gpu test-abi test-sqlite compare-nsys fuzz bench prove-check lint format kernels docs dependencies
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/gputap $(BUILD)/libgputap.so

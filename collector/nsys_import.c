@@ -34,7 +34,7 @@ static const char MAKE_COMPARISON[] = SOURCE_COLUMNS
     " group_concat(printf('iif(max(%s), %Q, char())',"
     "  iif(name IN ours, printf('d.\"%w\" IS NOT s.\"%w\"', name, name), 1), printf(', \"%w\"', "
     "name)), ' || '),"
-    " ?1, ?1) FROM theirs HAVING count(*) > 0";
+    " ?1, ?1) FROM theirs GROUP BY NULL";
 
 // Which rows are kept whole, of tables that also describe the rest of the host.
 static const char *rest_condition(const char *table) {

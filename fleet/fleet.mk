@@ -9,10 +9,10 @@
 export GPUTAP_TEST_DUCKDB ?= $(abspath $(BUILD))/duckdb
 
 duckdb:
-	@fleet/provide.sh $(BUILD)/duckdb duckdb-cli=1.5.1
+	@scripts/provide_conda.sh $(BUILD)/duckdb duckdb-cli=1.5.1
 
 spark:
-	@fleet/provide.sh $(BUILD)/spark pyspark=4.1.2 python=3.12
+	@scripts/provide_conda.sh $(BUILD)/spark pyspark=4.1.2 python=3.12
 
 fleet: duckdb spark
 	@scripts/packages.sh install build test python
@@ -20,5 +20,5 @@ fleet: duckdb spark
 	BUILD=$(BUILD) PYTHONPATH=tests python3 tests/fleet/check.py $(BUILD)/fleet
 
 test-duckdb-abi:
-	@fleet/provide.sh $(BUILD)/duckdb-header libduckdb-devel
+	@scripts/provide_conda.sh $(BUILD)/duckdb-header libduckdb-devel
 	CC='$(CC)' tests/abi/duckdb.sh $(BUILD)/duckdb-header/include

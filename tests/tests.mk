@@ -119,6 +119,14 @@ compare-nsys: all
 test-abi: test-duckdb-abi
 	tests/abi/all_versions.sh $(abspath $(BUILD))/cupti
 
+# Ubuntu 22.04's SQLite, and the newest. They differ in what SQL they take, and in the types of columns.
+test-sqlite:
+	@scripts/packages.sh install build test python
+	@for package in sqlite=3.37 libsqlite; do folder=$(abspath $(BUILD))/$${package%=*}; \
+		scripts/provide_conda.sh $$folder/conda $$package && \
+		$(SUBMAKE) test-programs BUILD=$$folder LDFLAGS=-Wl,-rpath,$$folder/conda/lib && \
+		BUILD=$$folder pytest tests/e2e --ignore=tests/e2e/test_install.py || exit; done
+
 bench:
 	@scripts/packages.sh install build python
 	@$(SUBMAKE) all $(BUILD)/tests/bench/synthetic test-programs

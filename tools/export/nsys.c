@@ -3,12 +3,14 @@
 #include "nsys_tables.h"
 #include "trace.h"
 
-// CREATE TABLE AS tells which columns are text or real.
+// CREATE TABLE AS tells which columns are text or real; but not of a UNION, as an import's tables
+// are, so there the imported file does.
 static const char MAKE_TABLE[] =
     "SELECT printf('CREATE TABLE %s (%s)', ?1, group_concat(printf('\"%w\" %s%s', name,"
-    " iif(type IN ('TEXT', 'REAL'), type, 'INTEGER'), iif(cid = 0 AND name = 'id', ' PRIMARY KEY', "
-    "'')), ', '))"
-    " FROM pragma_table_info('types_of_' || ?1)";
+    " iif(type IN ('TEXT', 'REAL'), type, 'INTEGER'),"
+    " iif(cid = 0 AND name = 'id', ' PRIMARY KEY', '')), ', '))"
+    " FROM pragma_table_info(ifnull((SELECT name FROM main.sqlite_master"
+    " WHERE name = 'nsys_rest_' || ?1), 'types_of_' || ?1))";
 static const char MAKE_INSERT[] =
     "SELECT printf('INSERT INTO %s VALUES (%s)', ?1, group_concat('?', ', ')) FROM "
     "pragma_table_info('types_of_' || ?1)";

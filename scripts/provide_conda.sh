@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: provide.sh FOLDER PACKAGE...
+# Usage: provide_conda.sh FOLDER PACKAGE...
 # Installs packages of conda-forge into FOLDER, unless just those are there.
 set -eu
 
