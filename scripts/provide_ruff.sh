@@ -5,10 +5,10 @@ set -eu
 
 version=0.15.9
 command -v ruff >/dev/null && exit 0
-echo "Installing what is missing into $1: ruff $version"
 if command -v micromamba >/dev/null; then
-    micromamba create --quiet --yes --prefix "$(realpath -m "$1")" --channel conda-forge "ruff=$version"
+    "$(dirname "$0")/provide_conda.sh" "$1" "ruff=$version"
 else
+    echo "Installing what is missing into $1: ruff $version"
     command -v pip3 >/dev/null || "$(dirname "$0")/packages.sh" install pip
     pip3 install --quiet --target "$1" "ruff==$version"
 fi

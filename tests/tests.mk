@@ -124,7 +124,8 @@ test-sqlite:
 	@scripts/packages.sh install build test python
 	@for package in sqlite=3.37 libsqlite; do folder=$(abspath $(BUILD))/$${package%=*}; \
 		scripts/provide_conda.sh $$folder/conda $$package && \
-		$(SUBMAKE) test-programs BUILD=$$folder LDFLAGS=-Wl,-rpath,$$folder/conda/lib && \
+		$(SUBMAKE) test-programs BUILD=$$folder \
+			COMMAND_LIBRARIES="-Wl,-rpath,$$folder/conda/lib $(COMMAND_LIBRARIES)" && \
 		BUILD=$$folder pytest tests/e2e --ignore=tests/e2e/test_install.py || exit; done
 
 bench:
