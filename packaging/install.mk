@@ -9,23 +9,16 @@ PUBLIC_HEADERS = $(patsubst %,include/gputap/%.h,spec frame column records recor
 DOCUMENTS = README.md CHANGELOG.md LICENSE $(wildcard docs/* fleet/*.sql fleet/*/*.sql fleet/spark_job.py demo/train.py)
 OWN_FOLDERS = lib/gputap include/gputap share/doc/gputap
 
-# One page for each command, from its --help.
-$(BUILD)/man/gputap.1: $(BUILD)/gputap packaging/write_man_pages.sh
-	@scripts/packages.sh install manual
-	packaging/write_man_pages.sh $< $(@D)
-
-$(BUILD)/gputap.pc: packaging/gputap.pc.in include/gputap/basics.h
-	@mkdir -p $(@D)
-	sed 's/@VERSION@/$(VERSION)/' $< > $@
-
 .PHONY: install uninstall dist
 
-install: all $(BUILD)/man/gputap.1 $(BUILD)/gputap.pc
+# It writes nothing under $(BUILD), where root would leave what the user cannot remove.
+install: all
+	@scripts/packages.sh install manual
 	install -D -t "$$ROOT/bin" $(BUILD)/gputap
 	install -D -m 644 -t "$$ROOT/lib/gputap" $(BUILD)/libgputap.so
-	install -D -m 644 -t "$$ROOT/lib/pkgconfig" $(BUILD)/gputap.pc
+	sed 's/@VERSION@/$(VERSION)/' packaging/gputap.pc.in | install -D -m 644 /dev/stdin "$$ROOT/lib/pkgconfig/gputap.pc"
 	install -D -m 644 -t "$$ROOT/include/gputap" $(PUBLIC_HEADERS)
-	install -D -m 644 -t "$$ROOT/share/man/man1" $(BUILD)/man/*.1
+	packaging/write_man_pages.sh $(BUILD)/gputap "$$ROOT/share/man/man1"
 	install -D -m 644 packaging/completion.bash "$$ROOT/share/bash-completion/completions/gputap"
 	@for file in $(DOCUMENTS); do install -D -m 644 $$file "$$ROOT/share/doc/gputap/$$file" || exit; done
 

@@ -1,12 +1,13 @@
 #!/bin/sh
 # Usage: write_man_pages.sh GPUTAP FOLDER
+# Writes a page for each command, from its --help.
 set -eu
+umask 022
 
 gputap=$1
 folder=$2
 commands=$("$gputap" --help | sed -n 's/^  \([a-z][a-z]*\)  .*/\1/p')
 export ARGP_HELP_FMT=rmargin=900,opt-doc-col=70,no-dup-args-note # A line for each option.
-rm -rf "$folder"
 mkdir -p "$folder"
 
 # The page's name, what it is for, the other pages, and the words before --help.
