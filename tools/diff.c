@@ -65,17 +65,10 @@ static bool compare(sqlite3 *comparison, const struct arguments *arguments) {
            comparison_judge(comparison);
 }
 
-// The output may be neither input, and a draft is checked against one.
-static char *prepare_page(const struct arguments *arguments) {
-    char *draft = output_file_prepare(&arguments->output, arguments->base);
-    if (!draft)
-        return NULL;
-    output_file_discard(draft);
-    return output_file_prepare(&arguments->output, arguments->new);
-}
-
 static bool write_page(sqlite3 *comparison, const struct arguments *arguments) {
-    char *draft = prepare_page(arguments);
+    char *draft = output_file_spares(&arguments->output, arguments->base)
+                      ? output_file_prepare(&arguments->output, arguments->new)
+                      : NULL;
     return draft &&
            output_file_finish(draft,
                               compare(comparison, arguments) &&

@@ -45,16 +45,18 @@ static void add_span(void *state, const struct range *range, int64_t time_ns, bo
 
 static bool write_filter(struct analysis *analysis) {
     const struct filter *filter = &analysis->filter;
+    // Where a name chooses events, it is not about allocations.
+    bool is_named = filter->name && !analysis->named_kinds;
     sqlite3_create_function(analysis->database, "takes_name", 1, SQLITE_UTF8, &analysis->filter,
                             takes_name, NULL, NULL);
     if (!sql_run(analysis->database, MEMORY_SQL) ||
         !sql_call(analysis->database, NULL, "INSERT INTO memory_filter VALUES (?, ?, ?, ?, ?, ?)",
                   filter->process_id, filter->device_id, MAX(filter->from_ns, -INT64_MAX),
-                  filter->to_ns, filter->range != NULL, filter->name != NULL))
+                  filter->to_ns, filter->range != NULL, is_named))
         return false;
     int64_t has_name = 1;
-    if (filter->name && !sql_value(analysis->database, &has_name,
-                                   "SELECT 1 FROM record_labels WHERE takes_name(name)"))
+    if (is_named && !sql_value(analysis->database, &has_name,
+                               "SELECT 1 FROM record_labels WHERE takes_name(name)"))
         return false;
     if (has_name != 1)
         return fail("no variable or kind of memory contains '%s'", filter->name);

@@ -196,7 +196,6 @@ bool export_chrome(const struct export_request *request, const char *draft) {
     struct analysis *analysis = analysis_open(request->trace, &request->filter, GPU_WORK);
     if (!analysis)
         return false;
-    analysis->filter.name = NULL; // It is about the work, not about allocations.
     bool ok = analyse_memory_levels(analysis, 0) && sql_run(request->trace, CHROME_SQL);
     bool is_compressed = fnmatch("*.gz", request->output.path, FNM_CASEFOLD) == 0;
     gzFile file = gzopen(draft, is_compressed ? "we1" : "weT");

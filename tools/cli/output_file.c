@@ -26,18 +26,15 @@ static bool may_write(const struct output_options *output) {
     return is_free || fail("another gputap is writing %s", output->path);
 }
 
-static bool is_input(const struct output_options *output, const char *input) {
+bool output_file_spares(const struct output_options *output, const char *input) {
     struct stat first, second;
-    return input && stat(input, &first) == 0 && stat(output->path, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    bool is_input = input && stat(input, &first) == 0 && stat(output->path, &second) == 0 &&
+                    first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    return !is_input || fail("%s is the input; name another output with -o", output->path);
 }
 
 char *output_file_prepare(const struct output_options *output, const char *input) {
-    if (is_input(output, input)) {
-        say("%s is the input; name another output with -o", output->path);
-        return NULL;
-    }
-    if (!may_write(output))
+    if (!output_file_spares(output, input) || !may_write(output))
         return NULL;
     char *draft = need(sqlite3_mprintf("%s.new-XXXXXX", output->path));
     int descriptor = mkostemp(draft, O_CLOEXEC);

@@ -9,7 +9,10 @@
 // will not take the place of `input`, if that is given.
 char *output_file_prepare(const struct output_options *output, const char *input);
 
-// The same for a trace without events.
+// That last check alone, for a second input.
+bool output_file_spares(const struct output_options *output, const char *input);
+
+// As output_file_prepare, for a trace without events.
 char *output_file_prepare_trace(const struct output_options *output, const char *input);
 
 // Fills a draft from output_file_prepare.

@@ -1,11 +1,11 @@
 #include "trace_payload.h"
 
 #include "analysis/groups.h"
+#include "analysis/selection.h"
 #include "cli/coverage.h"
 #include "embed.h"
 #include "histograms.h"
 #include "report/print.h"
-#include "selection.h"
 #include "tracks.h"
 
 EMBED(TRACE_PAGE_SQL, "tools/html/trace.sql");
@@ -19,10 +19,7 @@ struct trace_page {
 // The reports share one analysis, so that the trace is put in order only once.
 static bool analyse_for_page(struct analysis *analysis, unsigned kinds) {
     static const char *const REPORTS[] = {"summary", "time", "kernels", "memory"};
-    if (!analyse_summary(analysis, kinds))
-        return false;
-    analysis->filter.name = NULL; // It has chosen the work, and is not about allocations.
-    bool ok = analyse_memory_levels(analysis, kinds) &&
+    bool ok = analyse_summary(analysis, kinds) && analyse_memory_levels(analysis, kinds) &&
               analysis_group(analysis, KERNELS | WHOLE_GRAPHS, "same_name") &&
               analyse_durations(analysis, KERNELS | WHOLE_GRAPHS);
     for (size_t i = 0; ok && i < COUNT_OF(REPORTS); i++)
@@ -55,7 +52,7 @@ static void count_event(void *state, const struct event *event) {
 static bool count_events(struct trace_page *page) {
     if (!(page->histograms = histograms_create(page->analysis)))
         return false;
-    bool ok = selection_visit(page->analysis, count_event, page);
+    bool ok = selection_visit(page->analysis, TRACKED_KINDS, count_event, page);
     return histograms_finish(page->histograms, page->analysis->database) && ok &&
            tracks_settle(page->tracks);
 }

@@ -2,7 +2,7 @@
 
 #include "analysis/cover.h"
 #include "analysis/labels.h"
-#include "selection.h"
+#include "analysis/selection.h"
 
 #include <math.h>
 #include <string.h>
@@ -243,7 +243,8 @@ bool tracks_fill(struct tracks *tracks, double detail) {
     sqlite3 *database = tracks->analysis->database;
     plan(tracks, detail);
     memset(tracks->recent_items, 0, sizeof tracks->recent_items);
-    if (!selection_visit(tracks->analysis, keep_event, tracks) || !visit_untraced(tracks, keep) ||
+    if (!selection_visit(tracks->analysis, TRACKED_KINDS, keep_event, tracks) ||
+        !visit_untraced(tracks, keep) ||
         !sql_run(database, "DELETE FROM tracks; DELETE FROM used_items"))
         return false;
     sqlite3_stmt *insert_item =

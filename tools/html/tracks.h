@@ -8,6 +8,8 @@
 
 #include <stdio.h>
 
+enum { TRACKED_KINDS = GPU_WORK | CALLS | RANGES };
+
 struct tracks *tracks_create(struct analysis *analysis);
 void tracks_free(struct tracks *tracks);
 

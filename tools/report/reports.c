@@ -20,10 +20,7 @@ EMBED(NSYS_TRACE_SQL, "tools/report/sql/nsys_trace.sql");
 enum { OPERATIONS = KERNELS | COPIES };
 
 static bool analyse_all_for_summary(struct analysis *analysis, unsigned kinds) {
-    if (!analyse_summary(analysis, kinds))
-        return false;
-    analysis->filter.name = NULL; // It is about the work, not about allocations.
-    return analyse_memory(analysis, kinds);
+    return analyse_summary(analysis, kinds) && analyse_memory(analysis, kinds);
 }
 
 // clang-format off

@@ -1,8 +1,6 @@
 #include "selection.h"
 
-#include "analysis/timeline.h"
-
-enum { SHOWN_KINDS = GPU_WORK | CALLS | RANGES };
+#include "timeline.h"
 
 struct selection {
     const struct filter *filter;
@@ -33,15 +31,16 @@ static void take_range(void *state, const struct range *range) {
     take(state, &range->event, range->is_selected);
 }
 
-bool selection_visit(struct analysis *analysis, event_visitor *visit, void *state) {
+bool selection_visit(struct analysis *analysis, unsigned kinds, event_visitor *visit, void *state) {
     struct selection selection = {&analysis->filter, visit, state};
     // Only --range needs work to be linked to its call, which takes several times as long.
     if (analysis->filter.range)
         return timeline_walk(
-            analysis, &(struct listener){&selection, SHOWN_KINDS, .on_work = take_work,
-                                         .on_host_event = take, .on_range_done = take_range});
+            analysis, &(struct listener){&selection, kinds, .on_work = take_work,
+                                         .on_host_event = kinds & CALLS ? take : NULL,
+                                         .on_range_done = kinds & RANGES ? take_range : NULL});
     struct slice_reader *reader = slice_reader_open(analysis);
-    bool ok = reader && slice_reader_scan(reader, SHOWN_KINDS, take_slice, &selection);
+    bool ok = reader && slice_reader_scan(reader, kinds, take_slice, &selection);
     slice_reader_close(reader);
     return ok;
 }
